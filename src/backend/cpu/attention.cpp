@@ -1,0 +1,139 @@
+#include "backend/cpu/attention.h"
+
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/parallel.h"
+
+namespace sayso::cpu {
+namespace {
+
+HeadTurn head_turn(const Norm& norm, Index dim) {
+  return {dim, norm.gains.empty() ? nullptr : norm.gains.data(), norm.epsilon};
+}
+
+}  // namespace
+
+struct AttentionStore::Handle final : Attention {
+  explicit Handle(const Layer& of) : layer(of) {}
+  const Layer& layer;
+};
+
+AttentionStore::AttentionStore(Workspace& workspace, const AttentionKernels& kernels)
+    : workspace_(workspace), kernels_(kernels) {
+  workspace.per_thread.reserve(kAttentionScratch);
+}
+
+std::unique_ptr<Attention> AttentionStore::add_layer(const AttentionSpec& spec) {
+  if (spec.head_dim > kMaxHeadDim) {
+    fail(ErrorCode::bad_model, "heads of {} dimensions are past the limit of {}", spec.head_dim,
+         kMaxHeadDim);
+  }
+  auto rotation = std::find_if(rotations_.begin(), rotations_.end(), [&](const Rotation& other) {
+    return other.frequencies == spec.frequencies;
+  });
+  if (rotation == rotations_.end()) {
+    rotation = rotations_.insert(
+        rotation, {spec.frequencies, std::vector<float>(workspace_.max_rows * spec.head_dim)});
+  }
+  const Index record_bytes =
+      Index{sizeof(RecordScales)} + 2 * round_up(spec.head_dim, kHeadStep) * kernels_.value_bytes;
+  layers_.push_back({spec, &*rotation, record_bytes, bytes_per_slot_});
+  bytes_per_slot_ += spec.key_heads * record_bytes;
+  return std::make_unique<Handle>(layers_.back());
+}
+
+void AttentionStore::reserve_slots(Index count) {
+  store_ = Mapping::zeroed(round_up(count, Records::kGroup) * bytes_per_slot_);
+}
+
+Records AttentionStore::records(const Layer& layer, Index head) const {
+  return {store_.data() + (layer.offset + head * layer.record_bytes) * Records::kGroup,
+          bytes_per_slot_ * Records::kGroup, layer.record_bytes};
+}
+
+std::vector<float> AttentionStore::export_slot(Slot slot) const {
+  std::vector<float> contents;  // [layer][head][key, value]
+  for (const Layer& layer : layers_) {
+    const Index dim = layer.spec.head_dim;
+    for (Index head = 0; head < layer.spec.key_heads; ++head) {
+      float* key = &*contents.insert(contents.end(), 2 * dim, 0);
+      kernels_.load(records(layer, head), slot, dim, key, key + dim);
+    }
+  }
+  return contents;
+}
+
+void AttentionStore::import_slot(Slot slot, std::span<const float> contents) {
+  const float* key = contents.data();
+  for (const Layer& layer : layers_) {
+    const Index dim = layer.spec.head_dim;
+    for (Index head = 0; head < layer.spec.key_heads; ++head, key += 2 * dim) {
+      kernels_.store(key, key + dim, dim, records(layer, head), slot);
+    }
+  }
+}
+
+void AttentionStore::select_rows(const Pass& pass, std::span<const Index> rows) {
+  rows_.clear();
+  positions_.clear();
+  for (const Index row : rows) {
+    rows_.push_back(pass.rows[row]);
+    positions_.push_back(pass.rows[row].position);
+  }
+  pages_.build(pass, rows);
+  for (Rotation& rotation : rotations_) {
+    const Index half = std::ssize(rotation.frequencies);
+    for_each_item(workspace_.threads, std::ssize(rows), [&](Index row, int /*thread*/) {
+      float* angles = &rotation.angles[row * 2 * half];
+      for (Index i = 0; i < half; ++i) {
+        const float angle = static_cast<float>(positions_[row]) * rotation.frequencies[i];
+        angles[i] = std::cos(angle);
+        angles[half + i] = std::sin(angle);
+      }
+    });
+  }
+}
+
+void AttentionStore::remember(const Attention& handle, const Matrix& keys_values) {
+  const Layer& layer = static_cast<const Handle&>(handle).layer;
+  const Index dim = layer.spec.head_dim;
+  const Index heads = layer.spec.key_heads;
+  const HeadTurn turn = head_turn(layer.spec.key_norm, dim);
+  for_each_item(workspace_.threads, std::ssize(rows_), [&](Index row, int thread) {
+    if (!rows_[row].fresh) return;
+    float* key = workspace_.per_thread.part(thread);
+    for (Index head = 0; head < heads; ++head) {
+      const float* raw = keys_values.row(row) + head * dim;
+      workspace_.kernels().turn_head(raw, turn, &layer.rotation->angles[row * dim], key);
+      kernels_.store(key, raw + heads * dim, dim, records(layer, head), rows_[row].slot);
+    }
+  });
+}
+
+void AttentionStore::attend(const Attention& handle, const Matrix& queries, Matrix& out) {
+  const Layer& layer = static_cast<const Handle&>(handle).layer;
+  const AttentionSpec& spec = layer.spec;
+  const Index group = spec.heads / spec.key_heads;
+  const Index per_head = std::ssize(rows_) * group;
+  const Index blocks = ceil_div(per_head, kTaskQueries);
+  for_each_item(workspace_.threads, spec.key_heads * blocks, [&](Index task, int thread) {
+    const Index head = task / blocks;
+    const Index first = task % blocks * kTaskQueries;
+    kernels_.attend({.first_query = first,
+                     .query_count = std::min(kTaskQueries, per_head - first),
+                     .group = group,
+                     .queries = queries.row(0) + head * group * spec.head_dim,
+                     .out = out.row(0) + head * group * spec.head_dim,
+                     .stride = queries.stride,
+                     .turn = head_turn(spec.query_norm, spec.head_dim),
+                     .angles = layer.rotation->angles.data(),
+                     .positions = positions_.data(),
+                     .pages = pages_.pages().data(),
+                     .page_count = std::ssize(pages_.pages()),
+                     .records = records(layer, head),
+                     .scratch = workspace_.per_thread.part(thread)});
+  });
+}
+
+}  // namespace sayso::cpu

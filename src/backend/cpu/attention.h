@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+
+#include "backend/cpu/key_pages.h"
+#include "backend/cpu/workspace.h"
+
+namespace sayso::cpu {
+
+// The store of keys and values, and the attention of all layers over it.
+class AttentionStore {
+ public:
+  AttentionStore(Workspace& workspace, const AttentionKernels& kernels);
+
+  std::unique_ptr<Attention> add_layer(const AttentionSpec& spec);
+  [[nodiscard]] Index bytes_per_slot() const { return bytes_per_slot_; }
+  void reserve_slots(Index count);
+  [[nodiscard]] std::vector<float> export_slot(Slot slot) const;
+  void import_slot(Slot slot, std::span<const float> contents);
+
+  // Says which of the pass's rows the following calls' matrices hold.
+  void select_rows(const Pass& pass, std::span<const Index> rows);
+  void remember(const Attention& handle, const Matrix& keys_values);
+  void attend(const Attention& handle, const Matrix& queries, Matrix& out);
+
+ private:
+  struct Rotation {
+    std::vector<float> frequencies;
+    std::vector<float> angles;  // [row][cosines, sines]
+  };
+  struct Layer {
+    AttentionSpec spec;
+    const Rotation* rotation;
+    Index record_bytes;
+    Index offset;  // of its first record within a slot's bytes
+  };
+  struct Handle;
+
+  [[nodiscard]] Records records(const Layer& layer, Index head) const;
+
+  const Workspace& workspace_;
+  const AttentionKernels& kernels_;
+  std::deque<Rotation> rotations_;  // layers with equal frequencies share one
+  std::deque<Layer> layers_;
+  Index bytes_per_slot_ = 0;
+  Mapping store_;  // [group of slots][layer][head][slot in group][record]
+
+  std::vector<Pass::Row> rows_;
+  std::vector<std::int32_t> positions_;
+  KeyPages pages_;
+};
+
+}  // namespace sayso::cpu

@@ -1,0 +1,48 @@
+#include "backend/cpu/columns.h"
+
+namespace sayso::cpu {
+
+Columns::Columns(LinearSpec spec) : spec_(std::move(spec)) {
+  Index outputs = 0;
+  for (const LinearSpec::Part& part : spec_.parts) outputs += part.weights.rows;
+  panels_ = ceil_div(outputs, kPanel);
+  biases_.resize(panels_ * kPanel);
+  for (Index column = 0; column < std::ssize(biases_); ++column) {
+    const auto [part, row] = source(column);
+    if (part != nullptr && !part->bias.empty()) biases_[column] = part->bias[row];
+  }
+}
+
+std::pair<const LinearSpec::Part*, Index> Columns::source(Index column) const {
+  constexpr Index kHalf = kPanel / 2;
+  std::span parts(spec_.parts);
+  if (swiglu()) {
+    parts = parts.subspan(column / kHalf % 2, 1);
+    column = column / kPanel * kHalf + column % kHalf;
+  }
+  for (const LinearSpec::Part& part : parts) {
+    if (column < part.weights.rows) return {&part, part.order.empty() ? column : part.order[column]};
+    column -= part.weights.rows;
+  }
+  return {nullptr, 0};
+}
+
+void Columns::decode(Index column, float* out) const {
+  if (const auto [part, row] = source(column); part != nullptr) {
+    decode_padded(part->weights, row, out);
+  } else {
+    std::fill_n(out, width(), 0.0F);
+  }
+}
+
+Finish Columns::finish(Index panel, Matrix& out, Index first_row, bool add) const {
+  Finish finish{};
+  finish.bias = &biases_[panel * kPanel];
+  finish.swiglu = swiglu();
+  finish.add = add;
+  finish.out = out.row(first_row) + panel * (swiglu() ? kPanel / 2 : kPanel);
+  finish.out_stride = out.stride;
+  return finish;
+}
+
+}  // namespace sayso::cpu

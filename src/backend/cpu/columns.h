@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backend/cpu/workspace.h"
+
+namespace sayso::cpu {
+
+// Lays a linear's outputs out in panels. Stacked parts follow one another. Under SwiGLU each panel
+// holds 32 gates and then their 32 values, so that one thread has both. Spare columns are zero.
+class Columns {
+ public:
+  explicit Columns(LinearSpec spec);
+
+  [[nodiscard]] const Norm& norm() const { return spec_.norm; }
+  [[nodiscard]] Index inputs() const { return spec_.parts.front().weights.width; }
+  [[nodiscard]] Index width() const { return round_up(inputs(), kWidthStep); }
+  [[nodiscard]] Index panels() const { return panels_; }
+
+  void decode(Index column, float* out) const;  // width() values
+
+  // The end of a panel's product, for the rows from `first_row` on. The scales are left unset.
+  [[nodiscard]] Finish finish(Index panel, Matrix& out, Index first_row, bool add) const;
+
+ private:
+  // The part and its row that give a column. The part is null for a spare column.
+  [[nodiscard]] std::pair<const LinearSpec::Part*, Index> source(Index column) const;
+  [[nodiscard]] bool swiglu() const { return spec_.join == LinearSpec::Join::swiglu; }
+
+  LinearSpec spec_;
+  Index panels_ = 0;
+  std::vector<float> biases_;  // by column
+};
+
+}  // namespace sayso::cpu

@@ -1,0 +1,25 @@
+// Compiled once per instruction set; see CMakeLists.txt.
+#include "backend/cpu/kernels/attention.h"
+#include "backend/cpu/kernels/products.h"
+#include "backend/cpu/kernels/rounding.h"
+
+namespace sayso::cpu::SAYSO_ISA {
+
+static_assert(kLanes >= 4, "these compiler flags left Highway without vectors");
+
+constexpr Kernels kKernels = {
+    .inverse_rms = inverse_rms,
+    .round_row = round_row,
+    .row_offset = kRowOffset,
+    .multiply_panel = multiply_panel,
+    .finish_int8 = finish_int8,
+    .multiply_f32 = multiply_f32,
+    .finish_f32 = finish_f32,
+    .log_sum_exp = log_sum_exp,
+    .turn_head = turn_head,
+    .attention_int16 = attention_kernels<Int16>(),
+    .attention_f32 = attention_kernels<Float32>(),
+    .spin = spin,
+};
+
+}  // namespace sayso::cpu::SAYSO_ISA

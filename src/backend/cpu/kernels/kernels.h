@@ -1,0 +1,137 @@
+#pragma once
+
+#include "base/types.h"
+
+// The vector code's interface. Its sources are compiled once per instruction set, so they exchange
+// only plain data with the rest of the program. Each kernel runs on the calling thread.
+namespace sayso::cpu {
+
+// Widths are padded with zeros to a multiple of this, so that no vector loop has a tail.
+inline constexpr Index kWidthStep = 64;
+
+// Weights are packed in panels of this many outputs, as [input / 4][output][input % 4] bytes. One
+// vector load then holds four consecutive inputs of each of several outputs.
+inline constexpr Index kPanel = 64;
+
+// Turns a panel's sums, [row][kPanel], into its columns of the output.
+struct Finish {
+  const float* row_scales;     // int8 only, like the next two
+  const float* column_scales;  // [kPanel]
+  const std::int32_t* column_totals;  // of the rounded weights: the cost of the rows' offset
+  const float* bias;           // [kPanel]
+  bool swiglu;                 // the panel's halves are gates and values: half as many columns
+  bool add;                    // to what the output holds
+  float* out;
+  Index out_stride;
+};
+
+struct PanelProduct {
+  const std::int8_t* rows;  // [row_count][width], rounded by round_row with the kernels' row_offset
+  Index row_count;
+  Index width;
+  const std::int8_t* panel;
+  const std::int8_t* next_panel;  // fetched into the cache meanwhile
+  std::int32_t* sums;             // scratch, [row_count][kPanel]
+  Finish finish;
+};
+
+// Attention sums over pages of keys that start at multiples of this position, so the order of a
+// row's sums does not depend on where its tree branches or on what was cached.
+inline constexpr Index kPageKeys = 64;
+inline constexpr Index kMaxHeadDim = 512;
+inline constexpr Index kTaskQueries = 64;
+
+struct KeyPage {
+  Index first_row;  // the rows whose paths run through these keys
+  Index end_row;
+  Index first_position;
+  Index count;
+  std::int32_t slots[kPageKeys];
+};
+
+// One head's key and value for one token is a record: these scales, the key, then the value. Both
+// are padded to a multiple of kHeadStep, and are int16 (or float32 for reference).
+struct RecordScales {
+  float key;
+  float log2_value;
+  float inverse_value;
+  float unused;
+};
+inline constexpr Index kHeadStep = 32;
+
+// One head's records. Slots come in groups, so that the store's memory is touched in order.
+struct Records {
+  static constexpr Index kGroup = 16;
+  std::byte* start;
+  Index group_bytes;
+  Index record_bytes;
+};
+
+// What happens to a query or a key before it is used: an optional norm, then the rotation.
+struct HeadTurn {
+  Index dim;
+  const float* gains;  // or nullptr
+  float epsilon;
+};
+
+// Up to kTaskQueries queries that share one head of keys. Query q of the head is row q / group.
+struct AttentionTask {
+  Index first_query;
+  Index query_count;
+  Index group;
+  const float* queries;  // [row][group][dim]
+  float* out;            // likewise
+  Index stride;          // of both
+  HeadTurn turn;
+  const float* angles;            // [row][cosines, sines]
+  const std::int32_t* positions;  // [row]
+  const KeyPage* pages;           // in order of position along every path
+  Index page_count;
+  Records records;
+  float* scratch;  // kAttentionScratch floats
+};
+inline constexpr Index kAttentionScratch = (2 * (kTaskQueries + kPageKeys) * kMaxHeadDim) + kPageKeys * kTaskQueries;
+
+struct AttentionKernels {
+  Index value_bytes;
+  void (*store)(const float* key, const float* value, Index dim, const Records& records, Index slot);
+  void (*load)(const Records& records, Index slot, Index dim, float* key, float* value);
+  void (*attend)(const AttentionTask& task);
+};
+
+struct Kernels {
+  // 1 / sqrt(mean(x^2) + epsilon).
+  float (*inverse_rms)(const float* x, Index width, float epsilon);
+  // Multiplies by `factors`, rotates, rounds to [-127, 127] and adds `offset`. Returns the scale.
+  float (*round_row)(const float* x, const float* factors, Index width, int offset, float* scratch,
+                     std::int8_t* out);
+  int row_offset;  // 128 where the processor multiplies unsigned bytes by signed ones
+  void (*multiply_panel)(const PanelProduct& product);
+  void (*finish_int8)(const std::int32_t* sums, Index rows, const Finish& finish);
+
+  // out[row][column] = x[row] . weights[column], where `weights` is [columns][width].
+  void (*multiply_f32)(const float* x, Index x_stride, Index rows, const float* weights,
+                       Index columns, Index width, float* out, Index out_stride);
+  void (*finish_f32)(const float* sums, Index rows, const Finish& finish);
+
+  // log(sum(exp(x))) of kWidthStep values.
+  float (*log_sum_exp)(const float* x);
+
+  void (*turn_head)(const float* head, const HeadTurn& turn, const float* angles, float* out);
+  AttentionKernels attention_int16;
+  AttentionKernels attention_f32;
+
+  // Runs `rounds` of independent int8 dot products in registers. Returns the operations done.
+  Index (*spin)(Index rounds);
+};
+
+// clang-format off
+namespace avx512_vnni { extern const Kernels kKernels; }
+namespace avx_vnni { extern const Kernels kKernels; }
+namespace avx2 { extern const Kernels kKernels; }
+namespace sse4 { extern const Kernels kKernels; }
+namespace neon_dot { extern const Kernels kKernels; }
+namespace neon { extern const Kernels kKernels; }
+// clang-format on
+
+}  // namespace sayso::cpu

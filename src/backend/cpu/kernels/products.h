@@ -1,0 +1,166 @@
+#pragma once
+
+#include "backend/cpu/kernels/tile.h"
+
+namespace sayso::cpu::SAYSO_ISA {
+
+HWY_INLINE Floats silu(Floats x) {
+  const Floats exponent = hn::Min(x * hn::Set(kF, -kLog2E), hn::Set(kF, 126.0F));
+  return x / (hn::Set(kF, 1.0F) + power_of_two<6>(exponent));
+}
+
+// Applies bias, gate and residual to rows [first, end), whose products `value(row, column)` gives.
+template <class Value>
+HWY_INLINE void finish_rows(Index first, Index end, const Finish finish, const Value& value) {
+  const Index columns = finish.swiglu ? kPanel / 2 : kPanel;
+  for (Index row = first; row < end; ++row) {
+    float* out = finish.out + row * finish.out_stride;
+    const auto biased = [&](Index c) { return value(row, c) + hn::LoadU(kF, finish.bias + c); };
+    for (Index c = 0; c < columns; c += kLanes) {
+      Floats result = biased(c);
+      if (finish.swiglu) result = silu(result) * biased(c + kPanel / 2);
+      if (finish.add) result += hn::LoadU(kF, out + c);
+      hn::StoreU(result, kF, out + c);
+    }
+  }
+}
+
+HWY_INLINE void finish_int8_rows(const std::int32_t* sums, Index first, Index end,
+                                 const Finish& finish) {
+  finish_rows(first, end, finish, [=](Index row, Index c) {
+    Ints sum = hn::LoadU(kI, sums + row * kPanel + c);
+    if constexpr (kRowOffset == 128) sum -= hn::ShiftLeft<7>(hn::LoadU(kI, finish.column_totals + c));
+    return hn::ConvertTo(kF, sum) *
+           (hn::Set(kF, finish.row_scales[row]) * hn::LoadU(kF, finish.column_scales + c));
+  });
+}
+
+inline void finish_int8(const std::int32_t* sums, Index rows, const Finish& finish) {
+  finish_int8_rows(sums, 0, rows, finish);
+}
+
+inline void finish_f32(const float* sums, Index rows, const Finish& finish) {
+  finish_rows(0, rows, finish,
+              [=](Index row, Index c) { return hn::LoadU(kF, sums + row * kPanel + c); });
+}
+
+// A panel is read in chunks of this many inputs. A chunk and the next, which is being fetched,
+// stay in the second-level cache while all rows pass over it.
+inline constexpr Index kChunk = 2048;
+
+// Fetches the next chunk a few bytes per step, so that memory and multipliers are busy at once.
+struct Prefetcher {
+  const std::int8_t* at;
+  Index pace;
+};
+
+template <Index Rows>
+HWY_NOINLINE void multiply_tile(const Word* rows, Index stride, const Word* weights, Index steps,
+                                bool resume, std::int32_t* sums, Prefetcher& ahead) {
+  Tile<Rows, kTileVectors> tile;
+  tile.each([&](Ints& sum, Index r, Index c) {
+    sum = resume ? hn::LoadU(kI, sums + r * kPanel + c) : hn::Zero(kI);
+  });
+  Prefetcher fetch = ahead;
+  for (const Word* end = rows + steps; rows < end; ++rows, weights += kPanel) {
+    __builtin_prefetch(fetch.at, 0, 2);
+    fetch.at += fetch.pace;
+    tile.template step<dot_int8>(rows, stride, weights);
+  }
+  ahead = fetch;
+  tile.each([&](Ints& sum, Index r, Index c) { hn::StoreU(sum, kI, sums + r * kPanel + c); });
+}
+
+HWY_INLINE void prefetch_output(const Finish& finish, Index first, Index end) {
+  for (Index row = first; row < end; ++row) {
+    for (Index c = 0; c < (finish.swiglu ? kPanel / 2 : kPanel); c += 16) {
+      __builtin_prefetch(finish.out + row * finish.out_stride + c, 1, 3);
+    }
+  }
+}
+
+inline void multiply_panel(const PanelProduct& p) {
+  constexpr Index kTileColumns = kTileVectors * kLanes;
+  const Index row_tiles = (p.row_count + kTileRows - 1) / kTileRows;
+  const Index tiles = row_tiles * (kPanel / kTileColumns);
+  const Index chunks = (p.width + kChunk - 1) / kChunk;
+  const Index chunk = (p.width / 4 + chunks - 1) / chunks * 4;
+  for (Index start = 0; start < p.width; start += chunk) {
+    const Index steps = smaller(chunk, p.width - start) / 4;
+    const bool last = start + chunk >= p.width;
+    const auto* weights = reinterpret_cast<const Word*>(p.panel + start * kPanel);
+    Prefetcher ahead{last ? p.next_panel : p.panel + (start + chunk) * kPanel,
+                     smaller(64, (4 * kPanel + tiles - 1) / tiles)};
+    // Tiles of nearly equal height: a last one of a single row would be bound by its loads.
+    for (Index t = 0, first = 0; t < row_tiles; ++t) {
+      const Index end = p.row_count * (t + 1) / row_tiles;
+      const auto* rows = reinterpret_cast<const Word*>(p.rows + first * p.width + start);
+      if (last) prefetch_output(p.finish, first, end);
+      with_constant<kTileRows>(end - first, [&](auto height) {
+        for (Index c = 0; c < kPanel; c += kTileColumns) {
+          multiply_tile<height>(rows, p.width / 4, weights + c, steps, start > 0,
+                                p.sums + first * kPanel + c, ahead);
+        }
+      });
+      if (last) finish_int8_rows(p.sums, first, end, p.finish);
+      first = end;
+    }
+  }
+}
+
+// Every product has a vector of sums to itself, so its bits do not depend on the tile's shape.
+template <Index Rows, Index Columns>
+HWY_INLINE void multiply_f32_tile(const float* x, Index x_stride, const float* weights, Index width,
+                                  float* out, Index out_stride) {
+  Floats sums[Rows * Columns];
+  SAYSO_UNROLL for (Floats& sum : sums) sum = hn::Zero(kF);
+  for (Index k = 0; k < width; k += kLanes) {
+    SAYSO_UNROLL for (Index i = 0; i < Rows * Columns; ++i) {
+      sums[i] = hn::MulAdd(hn::LoadU(kF, x + i / Columns * x_stride + k),
+                           hn::LoadU(kF, weights + i % Columns * width + k), sums[i]);
+    }
+  }
+  SAYSO_UNROLL for (Index i = 0; i < Rows * Columns; ++i) {
+    out[i / Columns * out_stride + i % Columns] = sum_of(sums[i]);
+  }
+}
+
+inline void multiply_f32(const float* x, Index x_stride, Index rows, const float* weights,
+                         Index columns, Index width, float* out, Index out_stride) {
+  for (Index r = 0; r < rows; r += kTileVectors) {
+    for (Index c = 0; c < columns; c += 4) {
+      with_constant<kTileVectors>(rows - r, [&](auto height) {
+        with_constant<4>(columns - c, [&](auto breadth) {
+          multiply_f32_tile<decltype(height)::value, breadth>(x + r * x_stride, x_stride, weights + c * width, width,
+                                             out + r * out_stride + c, out_stride);
+        });
+      });
+    }
+  }
+}
+
+inline float log_sum_exp(const float* x) {
+  Floats top = hn::LoadU(kF, x);
+  for (Index i = kLanes; i < kWidthStep; i += kLanes) top = hn::Max(top, hn::LoadU(kF, x + i));
+  top = hn::MaxOfLanes(kF, top);
+  Floats sum = hn::Zero(kF);
+  for (Index i = 0; i < kWidthStep; i += kLanes) {
+    sum += power_of_two<6>((hn::LoadU(kF, x + i) - top) * hn::Set(kF, kLog2E));
+  }
+  return hn::GetLane(top) + __builtin_logf(sum_of(sum));
+}
+
+inline Index spin(Index rounds) {
+  Word operands[kPanel + kTileRows] = {};
+  Tile<kTileRows, kTileVectors> tile;
+  tile.clear();
+  for (Index i = 0; i < rounds; ++i) {
+    asm volatile("" : : "r"(operands) : "memory");  // or the loop is folded away
+    tile.step<dot_int8>(operands + kPanel, 1, operands);
+  }
+  Ints total = hn::Zero(kI);
+  tile.each([&](Ints& sum, Index /*row*/, Index /*lane*/) { total += sum; });
+  return rounds * kTileRows * kTileVectors * kLanes * 8 + hn::GetLane(total);
+}
+
+}  // namespace sayso::cpu::SAYSO_ISA

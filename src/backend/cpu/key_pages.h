@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/cpu/kernels/kernels.h"
+#include "backend/pass.h"
+
+namespace sayso::cpu {
+
+// Lists the pages of keys that some of a pass's rows attend to. Neighbouring rows share a page for
+// as long as their paths agree on it, so a common prefix is read once for all of them.
+class KeyPages {
+ public:
+  // `rows` are indices into the pass. The pages count rows by their place in that list.
+  void build(const Pass& pass, std::span<const Index> rows);
+
+  [[nodiscard]] std::span<const KeyPage> pages() const { return pages_; }
+
+ private:
+  // Makes path_ lead to `row`. Returns the first position at which it changed.
+  Index walk_to(const Pass& pass, const Pass::Row& row);
+
+  std::vector<KeyPage> pages_;
+  std::vector<Slot> path_;   // by position
+  std::vector<Index> open_;  // for each page of the path, its index in pages_
+};
+
+}  // namespace sayso::cpu

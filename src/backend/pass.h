@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "base/types.h"
+
+namespace sayso {
+
+// The place of one token's keys and values, for all layers, in the back end's store.
+using Slot = std::int32_t;
+inline constexpr Slot kNoSlot = -1;
+
+// The work of one packed forward pass: rows from any number of token trees. A row sees itself and
+// its ancestors, each of which was stored by an earlier pass or is a fresh row of this one. Any
+// order of rows gives the same bits; depth first is the fastest.
+struct Pass {
+  struct Row {
+    Token token;
+    std::int32_t position;
+    Slot slot;
+    bool fresh;  // false if the slot is filled already, and the row runs only to be read
+  };
+  struct Read {
+    Index row;
+    std::span<const Token> candidates;
+    std::span<float> logits;  // receives one value per candidate
+    // These two cost a product with the whole output head.
+    float* log_total = nullptr;      // receives log(sum(exp(logit))) over the vocabulary
+    std::span<float> every_logit = {};  // receives one value per token; needs log_total too
+  };
+
+  std::vector<Row> rows;
+  std::vector<Read> reads;
+  std::span<const Slot> parents;  // by slot; kNoSlot at position 0
+};
+
+}  // namespace sayso

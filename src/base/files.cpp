@@ -1,0 +1,78 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "base/fail.h"
+
+namespace sayso {
+namespace fs = std::filesystem;
+
+void fail_on_file(std::string_view action, const fs::path& path) {
+  const int cause = errno;
+  fail(cause == ENOENT ? ErrorCode::not_found : ErrorCode::io, "cannot {} {}: {}", action,
+       path.string(), std::generic_category().message(cause));
+}
+
+File::File(fs::path path, int flags)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail_on_file("open", path_);
+}
+
+File::~File() {
+  close(descriptor_);
+}
+
+Index File::size() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) fail_on_file("measure", path_);
+  return status.st_size;
+}
+
+void File::write(Bytes bytes) const {
+  while (!bytes.empty()) {
+    const Index written = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (written < 0) fail_on_file("write", path_);
+    bytes = bytes.subspan(written);
+  }
+}
+
+void File::lock() const {
+  if (TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) != 0) fail_on_file("lock", path_);
+}
+
+std::string read_file(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  std::string text;
+  std::array<char, 1 << 16> block{};
+  while (const Index count = TEMP_FAILURE_RETRY(read(file.descriptor(), &block, block.size()))) {
+    if (count < 0) fail_on_file("read", path);
+    text.append(block.data(), count);
+  }
+  return text;
+}
+
+void replace_file(const fs::path& path, const std::function<void(const File&)>& fill) {
+  const fs::path draft = fmt::format("{}.{}.part", path.string(), gettid());
+  try {
+    fill(File(draft, O_WRONLY | O_CREAT | O_TRUNC));
+    if (rename(draft.c_str(), path.c_str()) != 0) fail_on_file("replace", path);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void make_folders(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) fail(ErrorCode::io, "cannot create {}: {}", path.string(), error.message());
+}
+
+}  // namespace sayso

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/types.h"
+
+namespace sayso {
+
+// Throws an error that names the action, the path and the cause in errno.
+[[noreturn]] void fail_on_file(std::string_view action, const std::filesystem::path& path);
+
+// An open file whose failures are errors that name it.
+class File {
+ public:
+  File(std::filesystem::path path, int flags);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] Index size() const;
+  void write(Bytes bytes) const;
+  void write(std::string_view text) const { write(std::as_bytes(std::span(text))); }
+  void lock() const;  // waits until no other process holds the file; closing releases it
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+std::string read_file(const std::filesystem::path& path);
+
+// Readers see the old file or the whole new one, whatever happens to this process.
+void replace_file(const std::filesystem::path& path, const std::function<void(const File&)>& fill);
+
+void make_folders(const std::filesystem::path& path);
+
+}  // namespace sayso

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/types.h"
+
+namespace sayso {
+
+// The value of an environment variable, unless it is unset or empty.
+std::optional<std::string> environment(const std::string& name);
+
+// $XDG_CACHE_HOME, or ~/.cache.
+std::filesystem::path user_cache_folder();
+
+// Physical cores in this process's affinity mask, capped by its control group's quota.
+int usable_cores();
+
+// Bytes of physical memory, capped by the control group's limit.
+Index usable_memory();
+
+}  // namespace sayso

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/types.h"
+#include "checkpoint/weight_type.h"
+
+namespace sayso {
+
+// A view of stored values as [rows, width]. A vector is one row.
+struct Tensor {
+  std::string name;
+  const WeightType* type = nullptr;
+  Index rows = 0;
+  Index width = 0;
+  Bytes data;
+
+  [[nodiscard]] Index row_bytes() const { return width / type->block_values * type->block_bytes; }
+  void decode_row(Index row, float* out) const;
+  [[nodiscard]] std::vector<float> decode() const;
+};
+
+// Views the start of `available` as a tensor. `shape` lists the contiguous dimension last. Throws
+// if the shape is impossible or the bytes run out.
+Tensor view_tensor(std::string name, const WeightType& type, std::span<const std::uint64_t> shape,
+                   Bytes available);
+
+// Throws if any value is NaN or infinite.
+void check_finite(const Tensor& tensor, int threads);
+
+}  // namespace sayso

@@ -1,0 +1,1 @@
+sayso_layer(decision SOURCES plan.cpp USES sayso_text)

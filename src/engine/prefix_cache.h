@@ -1,0 +1,61 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <set>
+#include <vector>
+
+#include "backend/pass.h"
+
+namespace sayso {
+
+// Which token of which prefix each slot holds: a trie with one node per slot. When it is full it
+// gives up the least recently used leaf that nobody holds. Bookkeeping only, with no tensors.
+class PrefixCache {
+ public:
+  struct Key {
+    Slot parent;
+    Token token;
+    std::uint64_t owner;  // 0 is shared. Any other value is a copy that only its owner finds
+
+    bool operator==(const Key&) const = default;
+    friend std::size_t hash_value(const Key& key) {
+      return (static_cast<std::size_t>(key.parent) << 32 ^ key.token) + key.owner * 0x9E3779B97F4A7C15;
+    }
+  };
+
+  explicit PrefixCache(Index capacity) : capacity_(capacity) {}
+
+  // Both return a slot that the caller then holds, or kNoSlot: not there, or no room. To insert,
+  // the caller must keep the parent in the cache.
+  Slot find(const Key& key);
+  Slot insert(const Key& key);
+
+  // A held slot stays, and so do its ancestors.
+  void hold(Slot slot);
+  void release(Slot slot);
+
+  // Forgets everything that is not held.
+  void clear();
+
+  [[nodiscard]] Index size() const { return std::ssize(index_); }
+  [[nodiscard]] std::span<const Slot> parents() const { return parents_; }
+
+ private:
+  struct Node {
+    Key key;
+    Index references = 0;  // holds and children
+    std::uint64_t last_use = 0;
+  };
+
+  void evict_one();
+
+  Index capacity_;
+  std::uint64_t clock_ = 0;
+  std::vector<Node> nodes_;    // by slot
+  std::vector<Slot> parents_;  // likewise
+  std::vector<Slot> free_;
+  boost::unordered_flat_map<Key, Slot> index_;
+  std::set<std::pair<std::uint64_t, Slot>> evictable_;  // by last use
+};
+
+}  // namespace sayso

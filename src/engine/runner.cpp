@@ -1,0 +1,129 @@
+#include "engine/runner.h"
+
+#include <omp.h>
+
+#include <cstring>
+
+#include "backend/cpu/cpu_backend.h"
+#include "base/fail.h"
+#include "base/system.h"
+
+namespace sayso {
+namespace {
+namespace fs = std::filesystem;
+
+// Raise it whenever the same checkpoint would be packed into other bytes.
+constexpr int kPackingVersion = 1;
+
+cpu::Options cpu_options(const EngineInfo& info) {
+  return {cpu::select_isa(info.isa), info.threads, info.slice + Scheduler::kSliceSlack};
+}
+
+void check_weights(const Checkpoint& checkpoint, int threads) {
+  for (const auto& [name, tensor] : checkpoint.tensors) check_finite(tensor, threads);
+}
+
+}  // namespace
+
+Runner::Runner(const Checkpoint& checkpoint, const EngineOptions& options,
+               std::vector<Token> first_tokens) {
+  info_.architecture = checkpoint.architecture();
+  info_.precision = options.precision;
+  info_.isa = cpu::select_isa(options.isa).name;
+  info_.threads = options.threads > 0 ? options.threads : usable_cores();
+  info_.slice = options.slice > 0 ? options.slice : std::clamp(64 * info_.threads, 256, 1024);
+  if (options.precision == Precision::int8) {
+    load_int8(checkpoint, options);
+  } else {
+    check_weights(checkpoint, info_.threads);
+    mapped_checkpoint_ = checkpoint.files;
+    backend_ = cpu::make_f32_backend(cpu_options(info_));
+    first_tokens.clear();
+  }
+  model_ = load_model(checkpoint, *backend_);
+  info_.vocabulary = model_->shape().vocabulary;
+  info_.products_per_token = model_->shape().products_per_token;
+
+  std::erase_if(first_tokens, [&](Token token) { return token >= info_.vocabulary; });
+  reserve_slots(options, std::ssize(first_tokens));
+  for (Slot slot = 0; slot < std::ssize(first_tokens); ++slot) {
+    preset_first_token(checkpoint, first_tokens[slot], slot);
+  }
+  try {
+    weight_cache_.save();
+  } catch (const Error& error) {
+    options.notify(fmt::format("packed weights were not kept, so each start will be slow: {}", error.what()));
+  }
+  // Passes run on the scheduler's threads. With these still alive, OpenMP would count more threads
+  // than cores, and put them to sleep between operations.
+  omp_pause_resource_all(omp_pause_soft);
+  scheduler_ = std::make_unique<Scheduler>(
+      Scheduler::Options{info_.vocabulary, info_.cache_tokens, info_.slice, std::move(first_tokens)},
+      [this](const Pass& pass) { model_->run(pass); });
+}
+
+void Runner::load_int8(const Checkpoint& checkpoint, const EngineOptions& options) {
+  const fs::path folder = options.cache_dir.empty() ? user_cache_folder() / "sayso" : options.cache_dir;
+  const std::size_t place = std::hash<std::string>()(fs::weakly_canonical(checkpoint.path));
+  const fs::path file = folder / fmt::format("{:016x}-{}.weights", place, info_.isa);
+  weight_cache_ = WeightCache(
+      file, fmt::format("{} {} {}", kPackingVersion, info_.isa, checkpoint.fingerprint), info_.threads);
+  if (weight_cache_.empty()) {
+    check_weights(checkpoint, info_.threads);
+    options.notify(fmt::format("packing the weights, once, into {}", file.string()));
+  }
+  backend_ = cpu::make_int8_backend(cpu_options(info_), weight_cache_);
+}
+
+// By default there is room for the longest prompt and at least 2 GiB, within half of the memory.
+void Runner::reserve_slots(const EngineOptions& options, Index presets) {
+  const Index per_token = backend_->bytes_per_slot();
+  const Index context = options.max_context > 0 ? std::min(options.max_context, model_->shape().context)
+                                                : model_->shape().context;
+  const Index budget = options.memory > 0
+                           ? options.memory
+                           : std::min(std::max(Index{2} << 30, (context + presets) * per_token), usable_memory() / 2);
+  constexpr Index kMostSlots = 1 << 20;  // bounds the bookkeeping, which tiny models would inflate
+  info_.cache_tokens = std::min(budget / per_token, std::max(kMostSlots, context + presets));
+  if (info_.cache_tokens <= presets) {
+    fail(ErrorCode::invalid, "a memory budget of {} bytes holds no prompt: a token takes {}", budget, per_token);
+  }
+  info_.cache_bytes = info_.cache_tokens * per_token;
+  info_.max_context = std::min(context, info_.cache_tokens - presets);
+  info_.context_limited_by = info_.max_context < context               ? "the memory budget (--memory)"
+                             : context < model_->shape().context ? "--max-context"
+                                                                       : "the model's context";
+  backend_->reserve_slots(info_.cache_tokens);
+}
+
+// Attention parks on a prompt's first token, whose activations are far larger than any other's, so
+// its rounding error would reach every answer. It is computed once, in float32.
+void Runner::preset_first_token(const Checkpoint& checkpoint, Token token, Slot slot) {
+  const std::size_t size = backend_->export_slot(slot).size();
+  const std::byte* contents = weight_cache_.get(
+      fmt::format("first token {}", token), static_cast<Index>(size * sizeof(float)), [&](std::byte* out) {
+        const std::unique_ptr<Backend> exact = cpu::make_f32_backend(cpu_options(info_));
+        const std::unique_ptr<Model> model = load_model(checkpoint, *exact);
+        exact->reserve_slots(1);
+        model->run({.rows = {{token, 0, 0, true}}, .reads = {}, .parents = {&kNoSlot, 1}});
+        std::memcpy(out, exact->export_slot(0).data(), size * sizeof(float));
+      });
+  backend_->import_slot(slot, {reinterpret_cast<const float*>(contents), size});
+}
+
+std::future<Scheduler::Result> Runner::submit(std::shared_ptr<const Plan> plan, std::stop_token stop,
+                                              bool alone) {
+  if (plan->depth() > info_.max_context) {
+    throw TooManyTokens("the prompt", plan->depth(), info_.max_context, info_.context_limited_by);
+  }
+  const auto check = [&](Token token) {
+    if (token < 0 || token >= info_.vocabulary) {
+      fail(ErrorCode::bad_model, "token {} is outside the model's vocabulary of {}", token, info_.vocabulary);
+    }
+  };
+  for (Plan::NodeId id = 1; id <= plan->tokens(); ++id) check(plan->node(id).token);
+  for (const Plan::Read& read : plan->reads()) std::ranges::for_each(read.candidates, check);
+  return scheduler_->submit(std::move(plan), std::move(stop), alone);
+}
+
+}  // namespace sayso

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+
+#include "backend/weight_cache.h"
+#include "engine/scheduler.h"
+#include "models/model.h"
+#include "sayso/options.h"
+
+namespace sayso {
+
+// A model on a back end behind a scheduler: plans in, readings out.
+class Runner {
+ public:
+  // `first_tokens` are the tokens that prompts start with.
+  Runner(const Checkpoint& checkpoint, const EngineOptions& options, std::vector<Token> first_tokens);
+
+  // Checks the plan against the model's limits and queues it. See Scheduler::submit.
+  std::future<Scheduler::Result> submit(std::shared_ptr<const Plan> plan, std::stop_token stop = {},
+                                        bool alone = false);
+
+  [[nodiscard]] const EngineInfo& info() const { return info_; }
+  [[nodiscard]] Scheduler::Counts counts() const { return scheduler_->counts(); }
+
+ private:
+  void load_int8(const Checkpoint& checkpoint, const EngineOptions& options);
+  void reserve_slots(const EngineOptions& options, Index presets);
+  void preset_first_token(const Checkpoint& checkpoint, Token token, Slot slot);
+
+  EngineInfo info_;
+  std::vector<Mapping> mapped_checkpoint_;  // float32 reads its weights from there
+  WeightCache weight_cache_;
+  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Model> model_;
+  std::unique_ptr<Scheduler> scheduler_;
+};
+
+}  // namespace sayso

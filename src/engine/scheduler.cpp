@@ -1,0 +1,185 @@
+#include "engine/scheduler.h"
+
+#include <algorithm>
+
+#include "sayso/error.h"
+
+namespace sayso {
+
+Scheduler::Scheduler(Options options, std::function<void(const Pass&)> run_pass)
+    : options_(std::move(options)), run_pass_(std::move(run_pass)), cache_(options_.slots) {
+  for (const Token token : options_.first_tokens) cache_.insert({kNoSlot, token, 0});
+  worker_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+}
+
+std::future<Scheduler::Result> Scheduler::submit(std::shared_ptr<const Plan> plan,
+                                                 std::stop_token stop, bool alone) {
+  Job job;
+  job.stop = std::move(stop);
+  job.next = plan->next(Plan::kRoot);
+  job.remaining = plan->tokens();
+  for (const Plan::Read& read : plan->reads()) {
+    Reading& reading = job.result.readings.emplace_back();
+    reading.logits.resize(read.candidates.size());
+    if (read.scope == Plan::Scope::every_logit) reading.every_logit.resize(options_.vocabulary);
+  }
+  job.plan = std::move(plan);
+  std::future<Result> future = job.promise.get_future();
+  if (job.remaining == 0) {
+    job.promise.set_value({});
+    return future;
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    job.owner = alone ? ++owners_ : 0;
+    waiting_.push_back(std::move(job));
+  }
+  wake_.notify_one();
+  return future;
+}
+
+Scheduler::Counts Scheduler::counts() const {
+  const std::scoped_lock lock(mutex_);
+  Counts counts = counts_;
+  counts.waiting = std::ssize(waiting_);
+  return counts;
+}
+
+void Scheduler::serve(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    {
+      std::unique_lock lock(mutex_);
+      if (!wake_.wait(lock, stop, [&] { return !waiting_.empty() || !running_.empty(); })) return;
+      drop_cancelled();
+      admit();
+      counts_.running = std::ssize(running_);
+    }
+    run_pass();
+  }
+}
+
+void Scheduler::drop_cancelled() {
+  for (std::list<Job>* jobs : {&waiting_, &running_}) {
+    jobs->remove_if([&](Job& job) {
+      if (!job.stop.stop_requested()) return false;
+      retire(job, std::make_exception_ptr(Error(ErrorCode::cancelled, "the request was cancelled")));
+      return true;
+    });
+  }
+}
+
+// Jobs are admitted in order while their longest prompts fit together. Smaller ones may pass a job
+// that has to wait, but only into the room that it will not need, so they cannot starve it.
+void Scheduler::admit() {
+  Index room = longest_prompt();
+  Index room_to_jump = longest_prompt();
+  for (const Job& job : running_) {
+    room -= job.plan->depth();
+    if (job.jumped_queue) room_to_jump -= job.plan->depth();
+  }
+  bool blocked = false;
+  for (auto job = waiting_.begin(); job != waiting_.end();) {
+    const Index need = job->plan->depth();
+    if (need <= room && (!blocked || need <= room_to_jump)) {
+      job->jumped_queue = blocked;
+      room -= need;
+      if (blocked) room_to_jump -= need;
+      running_.splice(running_.end(), waiting_, job++);
+    } else {
+      if (!blocked) room_to_jump -= need;
+      blocked = true;
+      ++job;
+    }
+  }
+}
+
+// The job nearest its end goes first. The oldest has a quarter of the pass in any case.
+void Scheduler::fill_pass() {
+  std::vector<Job*> order;
+  for (Job& job : running_) order.push_back(&job);
+  if (!order.empty()) advance(*order.front(), options_.slice / 4);
+  std::stable_sort(order.begin(), order.end(),
+                   [](const Job* a, const Job* b) { return a->remaining < b->remaining; });
+  for (Job* job : order) advance(*job, options_.slice);
+  pass_.parents = cache_.parents();
+}
+
+void Scheduler::advance(Job& job, Index row_limit) {
+  const Plan& plan = *job.plan;
+  for (; job.next != Plan::kNone; job.next = plan.next(job.next), --job.remaining) {
+    const Index row = std::ssize(pass_.rows);
+    if (row >= row_limit && row + job.remaining > row_limit + kSliceSlack) return;
+
+    const Plan::Node& node = plan.node(job.next);
+    const bool preset = node.position == 0 && std::ranges::count(options_.first_tokens, node.token) > 0;
+    const PrefixCache::Key key{node.position == 0 ? kNoSlot : job.path[node.position - 1], node.token,
+                               preset ? 0 : job.owner};
+    Slot slot = cache_.find(key);
+    const bool fresh = slot == kNoSlot;
+    // The old path still holds the parent. It is let go first, in case its slots are all there are.
+    if (!job.path.empty()) {
+      if (key.parent != kNoSlot) cache_.hold(key.parent);
+      cache_.release(job.path.back());
+      job.path.resize(node.position);
+    }
+    if (fresh) slot = cache_.insert(key);
+    if (slot == kNoSlot) return;  // this pass's rows hold the rest; the next pass has room
+    cache_.release(key.parent);
+    job.path.push_back(slot);
+
+    if (!fresh && node.last_read == Plan::kNone) {
+      ++tally_.tokens_cached;
+      continue;
+    }
+    cache_.hold(slot);
+    pass_.rows.push_back({node.token, node.position, slot, fresh});
+    for (Index index = node.last_read; index != Plan::kNone;) {
+      const Plan::Read& read = plan.reads()[index];
+      Reading& reading = job.result.readings[index];
+      pass_.reads.push_back({row, read.candidates, reading.logits,
+                             read.scope == Plan::Scope::candidates ? nullptr : &reading.log_total,
+                             reading.every_logit});
+      index = read.previous_at_node;
+    }
+    ++job.result.computed;
+  }
+}
+
+void Scheduler::run_pass() {
+  std::exception_ptr failure;
+  try {
+    fill_pass();
+    if (!pass_.rows.empty()) {
+      run_pass_(pass_);
+      ++tally_.passes;
+      tally_.tokens_computed += std::ssize(pass_.rows);
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  for (const Pass::Row& row : pass_.rows) cache_.release(row.slot);
+  pass_.rows.clear();
+  pass_.reads.clear();
+
+  const std::scoped_lock lock(mutex_);
+  running_.remove_if([&](Job& job) {
+    if (job.next != Plan::kNone && !failure) return false;
+    retire(job, failure);
+    return true;
+  });
+  if (failure) cache_.clear();  // the pass's slots were never filled
+  tally_.running = std::ssize(running_);
+  tally_.slots_used = cache_.size();
+  counts_ = tally_;
+}
+
+void Scheduler::retire(Job& job, const std::exception_ptr& failure) {
+  if (!job.path.empty()) cache_.release(job.path.back());
+  if (failure) {
+    job.promise.set_exception(failure);
+  } else {
+    job.promise.set_value(std::move(job.result));
+  }
+}
+
+}  // namespace sayso

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <future>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "decision/plan.h"
+#include "engine/prefix_cache.h"
+
+namespace sayso {
+
+// Runs the plans of any number of callers in shared passes, on a thread of its own.
+//
+// A job walks its plan depth first and holds only the path that it is on. So it needs as many slots
+// as its longest prompt has tokens, and a tree larger than the store runs in waves.
+class Scheduler {
+ public:
+  struct Options {
+    Index vocabulary;
+    Index slots;
+    Index slice;  // rows in a pass
+    // First tokens whose keys and values are in slots 0, 1, ... already, and stay there.
+    std::vector<Token> first_tokens;
+  };
+  // A job that is this close to its end finishes in the pass at hand, past the slice. A pass of its
+  // own would cost as much as this many rows.
+  static constexpr Index kSliceSlack = 32;
+
+  struct Result {
+    std::vector<Reading> readings;  // by read
+    Index computed = 0;             // tokens that this job ran; the rest came from the cache
+  };
+  struct Counts {
+    Index waiting = 0;  // jobs
+    Index running = 0;
+    Index slots_used = 0;
+    Index passes = 0;  // this and the next two since the start
+    Index tokens_computed = 0;
+    Index tokens_cached = 0;
+  };
+
+  Scheduler(Options options, std::function<void(const Pass&)> run_pass);
+
+  // The plan may be no deeper than longest_prompt(). With `alone` it shares no token with any other
+  // job. After `stop`, the future throws within a pass, and what was computed stays cached.
+  std::future<Result> submit(std::shared_ptr<const Plan> plan, std::stop_token stop = {},
+                             bool alone = false);
+
+  [[nodiscard]] Index longest_prompt() const { return options_.slots - std::ssize(options_.first_tokens); }
+  [[nodiscard]] Counts counts() const;
+
+ private:
+  struct Job {
+    std::shared_ptr<const Plan> plan;
+    std::stop_token stop;
+    std::uint64_t owner = 0;
+    std::promise<Result> promise;
+    Result result;
+    bool jumped_queue = false;
+    Plan::NodeId next = Plan::kNone;
+    Index remaining = 0;     // tokens not yet walked
+    std::vector<Slot> path;  // to the last token walked, which is held
+  };
+
+  void serve(const std::stop_token& stop);
+  void drop_cancelled();
+  void admit();
+  void fill_pass();
+  void advance(Job& job, Index row_limit);
+  void run_pass();
+  void retire(Job& job, const std::exception_ptr& failure);
+
+  Options options_;
+  std::function<void(const Pass&)> run_pass_;
+
+  // The worker's own.
+  PrefixCache cache_;
+  std::list<Job> running_;  // oldest first
+  Pass pass_;
+  Counts tally_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::list<Job> waiting_;
+  std::uint64_t owners_ = 0;
+  Counts counts_;
+
+  std::jthread worker_;  // last, so that it stops first
+};
+
+}  // namespace sayso

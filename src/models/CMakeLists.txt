@@ -1,0 +1,2 @@
+sayso_layer(models SOURCES reader.cpp registry.cpp rotary.cpp llama/config.cpp llama/llama.cpp
+            USES sayso_backend)

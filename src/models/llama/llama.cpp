@@ -1,0 +1,128 @@
+#include "models/llama/llama.h"
+
+#include <fmt/core.h>
+
+#include "models/llama/config.h"
+
+namespace sayso::llama {
+namespace {
+
+struct Layer {
+  std::unique_ptr<Linear> keys_values;
+  std::unique_ptr<Linear> queries;
+  std::unique_ptr<Attention> attention;
+  std::unique_ptr<Linear> attention_out;
+  std::unique_ptr<Linear> gate_up;
+  std::unique_ptr<Linear> down;
+};
+
+// Reorders the rows of queries or keys so that each head has its pairs' first members first.
+LinearSpec::Part split_pairs(LinearSpec::Part part, const Config& c) {
+  if (!c.interleaved_pairs) return part;
+  const Index half = c.head_dim / 2;
+  for (Index row = 0; row < part.weights.rows; ++row) {
+    const Index within = row % c.head_dim;
+    part.order.push_back(row - within + within % half * 2 + within / half);
+  }
+  return part;
+}
+
+Layer load_layer(ModelReader& reader, Backend& backend, const Config& c, Index index) {
+  const Name prefix = {fmt::format("model.layers.{}.", index), fmt::format("blk.{}.", index)};
+  const auto part = [&](const Name& name, Index outputs, Index inputs) {
+    return reader.part(prefix + name, outputs, inputs);
+  };
+  const auto norm = [&](const Name& name, Index width) {
+    return reader.norm(prefix + name, width, c.epsilon);
+  };
+  const Index query_width = c.heads * c.head_dim;
+  const Index key_width = c.key_heads * c.head_dim;
+
+  AttentionSpec attention{c.heads, c.key_heads, c.head_dim, {}, {}, c.frequencies};
+  if (c.head_norms) {
+    attention.query_norm = norm({"self_attn.q_norm", "attn_q_norm"}, c.head_dim);
+    attention.key_norm = norm({"self_attn.k_norm", "attn_k_norm"}, c.head_dim);
+  }
+  const Norm input_norm = norm({"input_layernorm", "attn_norm"}, c.width);
+  const auto query = split_pairs(part({"self_attn.q_proj", "attn_q"}, query_width, c.width), c);
+  const auto key = split_pairs(part({"self_attn.k_proj", "attn_k"}, key_width, c.width), c);
+  const auto value = part({"self_attn.v_proj", "attn_v"}, key_width, c.width);
+  const auto out = part({"self_attn.o_proj", "attn_output"}, c.width, query_width);
+  const Norm ffn_norm = norm({"post_attention_layernorm", "ffn_norm"}, c.width);
+  const auto gate = part({"mlp.gate_proj", "ffn_gate"}, c.hidden, c.width);
+  const auto up = part({"mlp.up_proj", "ffn_up"}, c.hidden, c.width);
+  const auto down = part({"mlp.down_proj", "ffn_down"}, c.width, c.hidden);
+  return {backend.make_linear({input_norm, {key, value}}),
+          backend.make_linear({input_norm, {query}}),
+          backend.make_attention(attention),
+          backend.make_linear({{}, {out}}),
+          backend.make_linear({ffn_norm, {gate, up}, LinearSpec::Join::swiglu}),
+          backend.make_linear({{}, {down}})};
+}
+
+class Llama final : public Model {
+ public:
+  Llama(ModelReader& reader, Backend& backend) : backend_(backend) {
+    const Config c = Config::read(reader);
+    const Name embeddings = {"model.embed_tokens", "token_embd"};
+    const Name head = {"lm_head", "output"};
+    shape_.vocabulary = reader.rows_of(embeddings);
+    shape_.context = c.context;
+    if (c.tied_head) reader.ignore({"lm_head", ""});
+    embeddings_ = backend.make_table(reader.weights(embeddings, shape_.vocabulary, c.width));
+    head_ = backend.make_table(reader.weights(c.tied_head ? embeddings : head, shape_.vocabulary, c.width));
+    final_norm_ = reader.norm({"model.norm", "output_norm"}, c.width, c.epsilon);
+    for (Index i = 0; i < c.layers; ++i) layers_.push_back(load_layer(reader, backend, c, i));
+    reader.check_all_used();
+    shape_.products_per_token =
+        c.layers * c.width * (2 * (c.heads + c.key_heads) * c.head_dim + 3 * c.hidden);
+
+    residual_ = backend.make_rows(c.width);
+    keys_values_ = backend.make_rows(2 * c.key_heads * c.head_dim);
+    queries_ = backend.make_rows(c.heads * c.head_dim);
+    mixed_ = backend.make_rows(c.heads * c.head_dim);
+    hidden_ = backend.make_rows(c.hidden);
+  }
+
+  [[nodiscard]] ModelShape shape() const override { return shape_; }
+
+  void run(const Pass& pass) override {
+    backend_.begin(pass);
+    backend_.embed(*embeddings_, *residual_);
+    for (const Layer& layer : layers_) {
+      backend_.project(*layer.keys_values, *residual_, *keys_values_);
+      backend_.remember(*layer.attention, *keys_values_);
+      // From the last layer, later tokens need only the keys and values.
+      if (&layer == &layers_.back()) backend_.keep_read_rows(*residual_);
+      backend_.project(*layer.queries, *residual_, *queries_);
+      backend_.attend(*layer.attention, *queries_, *mixed_);
+      backend_.project_onto(*layer.attention_out, *mixed_, *residual_);
+      backend_.project(*layer.gate_up, *residual_, *hidden_);
+      backend_.project_onto(*layer.down, *hidden_, *residual_);
+    }
+    backend_.read_logits(final_norm_, *head_, *residual_);
+  }
+
+ private:
+  Backend& backend_;
+  ModelShape shape_;
+  std::unique_ptr<Table> embeddings_;
+  std::unique_ptr<Table> head_;
+  Norm final_norm_;
+  std::vector<Layer> layers_;
+
+  std::unique_ptr<Rows> residual_;     // [row, width]
+  std::unique_ptr<Rows> keys_values_;  // [row, 2, key_heads, head_dim]
+  std::unique_ptr<Rows> queries_;      // [row, heads, head_dim]
+  std::unique_ptr<Rows> mixed_;        // likewise
+  std::unique_ptr<Rows> hidden_;       // [row, hidden]
+};
+
+}  // namespace
+
+std::unique_ptr<Model> load(const Checkpoint& checkpoint, Backend& backend) {
+  ModelReader reader(checkpoint);
+  return std::make_unique<Llama>(reader, backend);
+}
+
+}  // namespace sayso::llama

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.h"
+#include "checkpoint/checkpoint.h"
+
+namespace sayso {
+
+struct ModelShape {
+  Index vocabulary = 0;
+  Index context = 0;
+  Index products_per_token = 0;  // multiply-adds in the layers' weights
+};
+
+// A network, prepared on one back end.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  [[nodiscard]] virtual ModelShape shape() const = 0;
+  virtual void run(const Pass& pass) = 0;
+};
+
+// Picks the family by the checkpoint's architecture. The back end must outlive the model.
+std::unique_ptr<Model> load_model(const Checkpoint& checkpoint, Backend& backend);
+
+// Throws unless load_model knows the checkpoint's architecture.
+void check_architecture(const Checkpoint& checkpoint);
+
+}  // namespace sayso

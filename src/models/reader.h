@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "backend/backend.h"
+#include "checkpoint/checkpoint.h"
+
+namespace sayso {
+
+// What a setting or a tensor is called in each format. In a setting's name, "a/b" is member b of a,
+// and a GGUF key goes without the architecture's prefix. An empty name is never found.
+struct Name {
+  std::string safetensors;
+  std::string gguf;
+
+  friend Name operator+(const Name& a, const Name& b) {
+    return {a.safetensors + b.safetensors, a.gguf + b.gguf};
+  }
+};
+
+// Reads a family's settings and weights from either format, and checks types, ranges and shapes.
+class ModelReader {
+ public:
+  explicit ModelReader(const Checkpoint& checkpoint) : checkpoint_(checkpoint) {}
+
+  [[nodiscard]] bool is_gguf() const { return checkpoint_.format == Checkpoint::Format::gguf; }
+  [[nodiscard]] std::string architecture() const { return checkpoint_.architecture(); }
+
+  // Without a fallback, a missing setting is an error. Counts and numbers must be positive.
+  [[nodiscard]] const Json* find(const Name& name) const;
+  [[nodiscard]] Index count(const Name& name, std::optional<Index> fallback = {}) const;
+  [[nodiscard]] float number(const Name& name, std::optional<float> fallback = {}) const;
+  [[nodiscard]] std::string text(const Name& name, std::string_view fallback) const;
+  [[nodiscard]] bool flag(const Name& name, bool fallback) const;
+  // Refuses a model whose setting is present with any other value.
+  void require(const Name& name, const Json& value) const;
+
+  // These take a module's name, and add ".weight" or ".bias".
+  [[nodiscard]] bool has_weights(const Name& module) const;
+  [[nodiscard]] Index rows_of(const Name& module) const;
+  const Tensor& weights(const Name& module, Index rows, Index width);
+  Norm norm(const Name& module, Index width, float epsilon);
+  LinearSpec::Part part(const Name& module, Index outputs, Index inputs);  // with a bias, if any
+
+  // A tensor that nothing has asked for means a network that is not the one we would run.
+  void ignore(const Name& module);
+  void check_all_used() const;
+
+ private:
+  [[nodiscard]] const std::string& pick(const Name& name) const {
+    return is_gguf() ? name.gguf : name.safetensors;
+  }
+  [[noreturn]] void refuse(const Name& name, std::string_view need) const;
+  const Tensor& take(const std::string& name, Index rows, Index width);
+
+  const Checkpoint& checkpoint_;
+  std::set<std::string, std::less<>> used_;
+};
+
+}  // namespace sayso

@@ -1,0 +1,102 @@
+#include "text/chat_format.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+
+namespace sayso {
+namespace {
+
+struct Markup {
+  std::string_view name;
+  std::vector<std::string_view> signs;  // a template that has all of these is this format
+  std::string_view control;             // the vocabulary must have it
+  bool begins;                          // with the BOS token, whatever the template says
+  std::string_view openings[3];
+  std::string_view closings[3];
+  std::string_view user_after_system = openings[1];
+};
+
+const std::vector<Markup>& markups() {
+  static const std::vector<Markup> all = {
+      {"chatml", {"<|im_start|>", "<|im_end|>"}, "<|im_start|>", false,
+       {"<|im_start|>system\n", "<|im_start|>user\n", "<|im_start|>assistant\n"},
+       {"<|im_end|>\n", "<|im_end|>\n", "<|im_end|>\n"}},
+      {"llama3", {"<|start_header_id|>", "<|eot_id|>"}, "<|start_header_id|>", true,
+       {"<|start_header_id|>system<|end_header_id|>\n\n", "<|start_header_id|>user<|end_header_id|>\n\n",
+        "<|start_header_id|>assistant<|end_header_id|>\n\n"},
+       {"<|eot_id|>", "<|eot_id|>", "<|eot_id|>"}},
+      {"llama2", {"[INST]", "<<SYS>>"}, "</s>", true,
+       {"[INST] <<SYS>>\n", "[INST] ", " "}, {"\n<</SYS>>\n\n", " [/INST]", " </s><s>"}, ""},
+      {"zephyr", {"<|user|>\n", "<|assistant|>", "eos_token"}, "</s>", false,
+       {"<|system|>\n", "<|user|>\n", "<|assistant|>\n"}, {"</s>\n", "</s>\n", "</s>\n"}},
+      {"none", {}, "", false, {"", "", ""}, {"\n\n", "\n", "\n\n"}},
+  };
+  return all;
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+const Markup& find_markup(std::string_view name, std::string_view source) {
+  // Relatives of these formats, which share their markers and add one.
+  const bool relative = contains(source, "<|im_sep|>") || contains(source, "<|end|>");
+  for (const Markup& markup : markups()) {
+    const bool recognised =
+        markup.signs.empty()
+            ? source.empty()
+            : !relative && std::ranges::all_of(markup.signs, [&](auto sign) { return contains(source, sign); });
+    if (name == "auto" ? recognised : name == markup.name) return markup;
+  }
+  constexpr std::string_view kChoices = "chatml, llama3, llama2, zephyr or none";
+  if (name != "auto") fail(ErrorCode::invalid, "the chat format \"{}\" is not one of {}", name, kChoices);
+  fail(ErrorCode::bad_model,
+       "the model's chat template is in a chat format that Sayso does not know; set --chat-format to {}",
+       kChoices);
+}
+
+}  // namespace
+
+ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::string_view name) {
+  const TokenizerSpec& spec = tokenizer.spec();
+  const std::string_view source = spec.chat_template;
+  const Markup& markup = find_markup(name, source);
+  if (!markup.control.empty() && tokenizer.markup(markup.control).bytes() != 0) {
+    fail(ErrorCode::bad_model, "the chat format {} needs the control token {}, which the tokenizer lacks",
+         markup.name, markup.control);
+  }
+
+  ChatFormat format;
+  format.name = markup.name;
+  const bool begins = format.is_chat() ? markup.begins || contains(source, "bos_token") : spec.adds_begin;
+  if (begins && spec.begin != kNoToken) format.begin.control(spec.begin);
+  for (int role = 0; role < 3; ++role) {
+    format.openings[role] = tokenizer.markup(markup.openings[role]);
+    format.closings[role] = tokenizer.markup(markup.closings[role]);
+  }
+  format.user_after_system = tokenizer.markup(markup.user_after_system);
+  // A template that can open a thought in the model's turn is given an empty one.
+  const std::size_t generation = source.rfind("add_generation_prompt");
+  if (format.is_chat() && generation != std::string_view::npos &&
+      contains(source.substr(generation), "<think>")) {
+    format.no_thinking = tokenizer.markup("<think>\n\n</think>\n\n");
+  }
+  return format;
+}
+
+Prompt ChatFormat::open(const std::vector<Turn>& turns, Role next) const {
+  Prompt prompt = begin;
+  bool after_system = false;
+  const auto opening = [&](Role role) -> const Prompt& {
+    return after_system && role == Role::user ? user_after_system : openings[static_cast<int>(role)];
+  };
+  for (const Turn& turn : turns) {
+    prompt.append(opening(turn.role)).text(turn.text).append(closings[static_cast<int>(turn.role)]);
+    after_system = turn.role == Role::system;
+  }
+  prompt.append(opening(next));
+  return next == Role::assistant ? prompt.append(no_thinking) : prompt;
+}
+
+}  // namespace sayso

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "text/tokenizer.h"
+
+namespace sayso {
+
+// The markup that a model expects around the turns of a conversation.
+struct ChatFormat {
+  enum class Role { system, user, assistant };
+  struct Turn {
+    Role role;
+    std::string text;
+  };
+
+  // `name` is a format's, "none" for plain text, or "auto" to recognise the model's template.
+  // Throws if the template is none that Sayso knows, or the vocabulary lacks the format's markers.
+  static ChatFormat select(const Tokenizer& tokenizer, std::string_view name);
+
+  [[nodiscard]] bool is_chat() const { return name != "none"; }
+
+  // These turns, then the opening of one for `next`. The model's own turn has thinking off.
+  [[nodiscard]] Prompt open(const std::vector<Turn>& turns, Role next) const;
+
+  std::string name;
+  Prompt begin;
+  Prompt openings[3];  // by role
+  Prompt closings[3];
+  Prompt user_after_system;  // replaces the user's opening there
+  Prompt no_thinking;
+};
+
+}  // namespace sayso

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/types.h"
+
+namespace sayso {
+
+bool is_utf8(std::string_view text);
+
+// The first character of `text`, or its first byte if that starts none.
+std::string_view first_character(std::string_view text);
+
+// Takes the first character off `text` and returns its code point, which is -1 for a stray byte.
+std::int32_t pop_code_point(std::string_view& text);
+
+std::string to_nfc(std::string_view text);
+
+// The width of text on a terminal.
+Index display_width(std::string_view text);
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+}  // namespace sayso
