@@ -17,6 +17,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${SAYSO_WERROR}>:-Werror> -ffp-contract=off
                     -fno-math-errno)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # false alarms from std::string in C++20: GCC bug 105329
+endif()
+add_compile_definitions(SAYSO_VERSION="${PROJECT_VERSION}")
+
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED)
@@ -40,11 +45,15 @@ if(NOT SAYSO_KERNELS_ONLY)
   find_package(CURL REQUIRED)
   find_package(OpenSSL REQUIRED)
   find_package(PkgConfig REQUIRED)
+  find_package(tomlplusplus REQUIRED)
   pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
   pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
   add_subdirectory(src/text)
   add_subdirectory(src/models)
   add_subdirectory(src/decision)
+  add_subdirectory(src/learn)
   add_subdirectory(src/engine)
+  add_subdirectory(src/hub)
+  add_subdirectory(apps/cli)
 endif()

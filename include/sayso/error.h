@@ -13,6 +13,7 @@ enum class ErrorCode {
   too_many_tokens,  // a prompt is past the context or the memory budget
   not_found,        // no such model or file
   bad_model,        // the model's files are damaged, or use something that Sayso does not implement
+  unavailable,      // the request needs something that this engine has not got, such as sight
   io,               // the disk or the network failed
   cancelled,        // the caller stopped the work
 };

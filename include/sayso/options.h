@@ -6,12 +6,15 @@
 #include <string>
 #include <string_view>
 
+#include "sayso/decision.h"
+
 namespace sayso {
 
 enum class Precision {
   int8,  // the default: fast, and the same bits for the same question
   f32,   // the reference for accuracy
 };
+inline constexpr std::string_view kPrecisionNames[] = {"int8", "f32"};
 
 // How a model is loaded. Zero or empty picks the default.
 struct EngineOptions {
@@ -25,6 +28,7 @@ struct EngineOptions {
   std::ptrdiff_t memory = 0;       // bytes for keys and values, which are also the prefix cache
   std::ptrdiff_t slice = 0;        // tokens in one pass
   std::filesystem::path cache_dir;  // for packed weights
+  Settings settings;  // for requests that leave them unset
   std::function<void(std::string_view)> notify = [](std::string_view /*message*/) {};
 };
 
@@ -37,12 +41,22 @@ struct EngineInfo {
   std::string isa;
   int threads = 0;
   std::ptrdiff_t vocabulary = 0;
+  std::int32_t first_token = 0;  // of the default prompts
   std::ptrdiff_t products_per_token = 0;  // multiply-adds
   std::ptrdiff_t max_context = 0;
   std::string context_limited_by;
   std::ptrdiff_t cache_tokens = 0;
   std::ptrdiff_t cache_bytes = 0;
   std::ptrdiff_t slice = 0;
+};
+
+struct EngineLoad {
+  std::ptrdiff_t waiting = 0;  // jobs without room in the memory budget yet
+  std::ptrdiff_t running = 0;
+  std::ptrdiff_t tokens_held = 0;  // in the prefix cache
+  std::ptrdiff_t passes = 0;       // this and the next two count from the start
+  std::ptrdiff_t tokens_computed = 0;
+  std::ptrdiff_t tokens_cached = 0;
 };
 
 }  // namespace sayso

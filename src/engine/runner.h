@@ -20,7 +20,7 @@ class Runner {
                                         bool alone = false);
 
   [[nodiscard]] const EngineInfo& info() const { return info_; }
-  [[nodiscard]] Scheduler::Counts counts() const { return scheduler_->counts(); }
+  [[nodiscard]] EngineLoad load() const { return scheduler_->load(); }
 
  private:
   void load_int8(const Checkpoint& checkpoint, const EngineOptions& options);

@@ -38,11 +38,11 @@ std::future<Scheduler::Result> Scheduler::submit(std::shared_ptr<const Plan> pla
   return future;
 }
 
-Scheduler::Counts Scheduler::counts() const {
+EngineLoad Scheduler::load() const {
   const std::scoped_lock lock(mutex_);
-  Counts counts = counts_;
-  counts.waiting = std::ssize(waiting_);
-  return counts;
+  EngineLoad load = published_;
+  load.waiting = std::ssize(waiting_);
+  return load;
 }
 
 void Scheduler::serve(const std::stop_token& stop) {
@@ -52,7 +52,7 @@ void Scheduler::serve(const std::stop_token& stop) {
       if (!wake_.wait(lock, stop, [&] { return !waiting_.empty() || !running_.empty(); })) return;
       drop_cancelled();
       admit();
-      counts_.running = std::ssize(running_);
+      published_.running = std::ssize(running_);
     }
     run_pass();
   }
@@ -169,8 +169,8 @@ void Scheduler::run_pass() {
   });
   if (failure) cache_.clear();  // the pass's slots were never filled
   tally_.running = std::ssize(running_);
-  tally_.slots_used = cache_.size();
-  counts_ = tally_;
+  tally_.tokens_held = cache_.size();
+  published_ = tally_;
 }
 
 void Scheduler::retire(Job& job, const std::exception_ptr& failure) {

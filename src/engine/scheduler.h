@@ -9,6 +9,7 @@
 
 #include "decision/plan.h"
 #include "engine/prefix_cache.h"
+#include "sayso/options.h"
 
 namespace sayso {
 
@@ -33,15 +34,7 @@ class Scheduler {
     std::vector<Reading> readings;  // by read
     Index computed = 0;             // tokens that this job ran; the rest came from the cache
   };
-  struct Counts {
-    Index waiting = 0;  // jobs
-    Index running = 0;
-    Index slots_used = 0;
-    Index passes = 0;  // this and the next two since the start
-    Index tokens_computed = 0;
-    Index tokens_cached = 0;
-  };
-
+  
   Scheduler(Options options, std::function<void(const Pass&)> run_pass);
 
   // The plan may be no deeper than longest_prompt(). With `alone` it shares no token with any other
@@ -50,7 +43,7 @@ class Scheduler {
                              bool alone = false);
 
   [[nodiscard]] Index longest_prompt() const { return options_.slots - std::ssize(options_.first_tokens); }
-  [[nodiscard]] Counts counts() const;
+  [[nodiscard]] EngineLoad load() const;
 
  private:
   struct Job {
@@ -80,13 +73,13 @@ class Scheduler {
   PrefixCache cache_;
   std::list<Job> running_;  // oldest first
   Pass pass_;
-  Counts tally_;
+  EngineLoad tally_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any wake_;
   std::list<Job> waiting_;
   std::uint64_t owners_ = 0;
-  Counts counts_;
+  EngineLoad published_;
 
   std::jthread worker_;  // last, so that it stops first
 };

@@ -85,13 +85,22 @@ ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::string_view name)
   return format;
 }
 
-Prompt ChatFormat::open(const std::vector<Turn>& turns, Role next) const {
+Prompt ChatFormat::hand_over() const {
+  return Prompt(closings[static_cast<int>(Role::user)]).append(openings[static_cast<int>(Role::assistant)]).append(no_thinking);
+}
+
+Prompt ChatFormat::end_of_answer() const {
+  const Token control = closings[static_cast<int>(Role::assistant)].segments().front().control;
+  return control != kNoToken ? Prompt().control(control) : Prompt().text("\n");
+}
+
+Prompt ChatFormat::open(const std::vector<Message>& turns, Role next) const {
   Prompt prompt = begin;
   bool after_system = false;
   const auto opening = [&](Role role) -> const Prompt& {
     return after_system && role == Role::user ? user_after_system : openings[static_cast<int>(role)];
   };
-  for (const Turn& turn : turns) {
+  for (const Message& turn : turns) {
     prompt.append(opening(turn.role)).text(turn.text).append(closings[static_cast<int>(turn.role)]);
     after_system = turn.role == Role::system;
   }

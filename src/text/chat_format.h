@@ -3,18 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "sayso/generation.h"
 #include "text/tokenizer.h"
 
 namespace sayso {
 
 // The markup that a model expects around the turns of a conversation.
 struct ChatFormat {
-  enum class Role { system, user, assistant };
-  struct Turn {
-    Role role;
-    std::string text;
-  };
-
   // `name` is a format's, "none" for plain text, or "auto" to recognise the model's template.
   // Throws if the template is none that Sayso knows, or the vocabulary lacks the format's markers.
   static ChatFormat select(const Tokenizer& tokenizer, std::string_view name);
@@ -22,7 +17,13 @@ struct ChatFormat {
   [[nodiscard]] bool is_chat() const { return name != "none"; }
 
   // These turns, then the opening of one for `next`. The model's own turn has thinking off.
-  [[nodiscard]] Prompt open(const std::vector<Turn>& turns, Role next) const;
+  [[nodiscard]] Prompt open(const std::vector<Message>& turns, Role next) const;
+
+  // Closes the user's turn and opens the model's.
+  [[nodiscard]] Prompt hand_over() const;
+
+  // What the model writes when its answer is complete: the end of its turn, or of the line.
+  [[nodiscard]] Prompt end_of_answer() const;
 
   std::string name;
   Prompt begin;

@@ -32,6 +32,14 @@ Index Prompt::bytes() const {
   return total;
 }
 
+std::string Prompt::key() const {
+  std::string key;
+  for (const Segment& segment : segments_) {
+    key += fmt::format("{} {} {}", segment.control, segment.text.size(), segment.text);
+  }
+  return key;
+}
+
 Tokenizer::Tokenizer(TokenizerSpec spec) : spec_(std::move(spec)) {
   const Vocabulary& vocabulary = spec_.vocabulary;
   for (int byte = 0; byte < 256; ++byte) {
@@ -72,15 +80,6 @@ Prompt Tokenizer::markup(std::string_view text) const {
     prompt.control(token);
     text.remove_prefix(at + spec_.vocabulary[token].text.size());
   }
-}
-
-std::string Tokenizer::spell(const Prompt& prompt) const {
-  std::string text;
-  for (const Prompt::Segment& segment : prompt.segments()) {
-    text += segment.text;
-    if (segment.control != kNoToken) text += spec_.vocabulary[segment.control].text;
-  }
-  return text;
 }
 
 std::string Tokenizer::decode(Token token) const {

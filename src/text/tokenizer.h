@@ -20,6 +20,7 @@ class Prompt {
 
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
   [[nodiscard]] Index bytes() const;
+  [[nodiscard]] std::string key() const;  // equal for equal prompts only
 
  private:
   std::vector<Segment> segments_ = std::vector<Segment>(1);
@@ -39,7 +40,6 @@ class Tokenizer {
 
   // Trusted text, in which control tokens' spellings become those tokens.
   [[nodiscard]] Prompt markup(std::string_view text) const;
-  [[nodiscard]] std::string spell(const Prompt& prompt) const;
 
   // The bytes that a token stands for, which need not be whole characters.
   [[nodiscard]] std::string decode(Token token) const;

@@ -14,6 +14,14 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* result = nullptr;
+  const Index size = utf8proc_map(bytes_of(text), std::ssize(text), &result, static_cast<utf8proc_option_t>(UTF8PROC_STABLE | options));
+  const std::unique_ptr<void, decltype(&std::free)> owner(result, std::free);
+  if (size < 0) fail(ErrorCode::invalid, "cannot normalise the text: {}", utf8proc_errmsg(size));
+  return {reinterpret_cast<const char*>(result), static_cast<std::size_t>(size)};
+}
+
 }  // namespace
 
 std::int32_t pop_code_point(std::string_view& text) {
@@ -33,6 +41,14 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+std::string decode_text(std::string_view contents, std::string_view name) {
+  if (!is_utf8(contents) || contents.find('\0') != std::string_view::npos) {
+    fail(ErrorCode::malformed, "{} is not UTF-8 text; save it as UTF-8", name);
+  }
+  if (contents.starts_with("\uFEFF")) contents.remove_prefix(3);
+  return replace_all(replace_all(contents, "\r\n", "\n"), "\r", "\n");
+}
+
 std::string_view first_character(std::string_view text) {
   std::string_view rest = text;
   pop_code_point(rest);
@@ -40,12 +56,13 @@ std::string_view first_character(std::string_view text) {
 }
 
 std::string to_nfc(std::string_view text) {
-  utf8proc_uint8_t* composed = nullptr;
-  const Index size = utf8proc_map(bytes_of(text), std::ssize(text), &composed,
-                                  static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  const std::unique_ptr<void, decltype(&std::free)> owner(composed, std::free);
-  if (size < 0) fail(ErrorCode::invalid, "cannot normalise the text: {}", utf8proc_errmsg(size));
-  return {reinterpret_cast<const char*>(composed), static_cast<std::size_t>(size)};
+  return mapped(text, UTF8PROC_COMPOSE);
+}
+
+std::string comparable(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return mapped(text.substr(0, text.find_last_not_of(kBlanks) + 1), UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
 }
 
 Index display_width(std::string_view text) {

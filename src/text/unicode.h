@@ -9,6 +9,10 @@ namespace sayso {
 
 bool is_utf8(std::string_view text);
 
+// A text file's contents without a byte order mark, and with \n for line ends. Throws, naming the
+// file, unless they are UTF-8.
+std::string decode_text(std::string_view contents, std::string_view name);
+
 // The first character of `text`, or its first byte if that starts none.
 std::string_view first_character(std::string_view text);
 
@@ -16,6 +20,9 @@ std::string_view first_character(std::string_view text);
 std::int32_t pop_code_point(std::string_view& text);
 
 std::string to_nfc(std::string_view text);
+
+// Text without surrounding blanks and with its case folded, for comparing what people typed.
+std::string comparable(std::string_view text);
 
 // The width of text on a terminal.
 Index display_width(std::string_view text);

@@ -2,8 +2,8 @@
 
 #include <utf8proc.h>
 
-#include <algorithm>
 #include <array>
+#include <map>
 
 #include "text/unicode.h"
 
@@ -53,11 +53,16 @@ const std::string& byte_spelling(unsigned char byte) {
 }
 
 std::string spelled_bytes(std::string_view spelling) {
-  const auto& table = byte_spellings();
+  static const auto byte_of = [] {
+    std::map<std::string_view, char> table;
+    for (int byte = 0; byte < 256; ++byte) table[byte_spelling(byte)] = static_cast<char>(byte);
+    return table;
+  }();
   std::string bytes;
   while (!spelling.empty()) {
     const std::string_view character = first_character(spelling);
-    bytes += static_cast<char>(std::find(table.begin(), table.end(), character) - table.begin());
+    const auto found = byte_of.find(character);
+    bytes += found != byte_of.end() ? std::string_view(&found->second, 1) : character;
     spelling.remove_prefix(character.size());
   }
   return bytes;

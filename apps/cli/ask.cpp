@@ -1,0 +1,111 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "cli/bars.h"
+#include "cli/commands.h"
+#include "cli/model_options.h"
+#include "cli/request_source.h"
+#include "cli/terminal.h"
+
+namespace sayso::cli {
+namespace {
+
+// One line of standard input, or nothing at its end or on /quit.
+std::optional<std::string> next_line() {
+  std::string line;
+  if (!std::getline(std::cin, line)) return std::nullopt;
+  if (line.ends_with('\r')) line.pop_back();
+  return line == "/quit" ? std::nullopt : std::optional(line);
+}
+
+// Asks for a state, and for instructions in place of each question's own.
+std::optional<Request> prompt_for(Request request) {
+  std::cerr << "State (end it with a line that says /run; /quit leaves):\n";
+  request.state.clear();
+  for (auto line = next_line(); line != "/run"; line = next_line()) {
+    if (!line) return std::nullopt;
+    request.state += (request.state.empty() ? "" : "\n") + *line;
+  }
+  for (Question& question : request.questions) {
+    std::cerr << printable(fmt::format("{} [{}]: ", question.id, question.instructions));
+    const std::optional<std::string> line = next_line();
+    if (!line && !std::cin.eof()) return std::nullopt;
+    if (line && !line->empty()) question.instructions = *line;
+  }
+  return request;
+}
+
+class Ask final : public Command {
+ public:
+  Ask() : Command("ask", "Answer one request") {
+    source_.declare(options);
+    options.flag("interactive", interactive_, "Read states from the keyboard, one after another");
+    options.choice<Mode>("mode", mode_, kModeNames, "independent runs each question alone, for the same answers (shared)");
+    options.group("Output");
+    options.flag("json", json_, "Print the reply body, as in a pipe");
+    options.flag("explain", explain_, "Add every read: its prompt, tokens, candidates and logits");
+    options.flag("diagnostics", diagnostics_, "Add how each answer was read, and timings");
+    options.flag("label-mass", label_mass_, "Add the options' share of the whole vocabulary to that");
+    options.text("output", "FILE", output_, "Also save the reply body");
+    model_.declare(options);
+  }
+
+  int run() override {
+    Request request = source_.read(!interactive_);
+    request.mode = mode_;
+    request.explain = explain_;
+    request.label_mass |= label_mass_;
+    request.diagnostics |= diagnostics_ || label_mass_;
+    if (!output_.empty() && source_.reads_from(output_)) {
+      fail(ErrorCode::invalid, "--output {} would overwrite the request", output_);
+    }
+    const std::unique_ptr<Engine> engine = model_.load();
+    if (!interactive_) {
+      answer(*engine, request);
+      return 0;
+    }
+    while (const std::optional<Request> next = prompt_for(request)) {
+      try {
+        answer(*engine, *next);
+      } catch (const Error& error) {
+        if (error.code() == ErrorCode::io) throw;
+        notify(error.what());
+      }
+    }
+    return 0;
+  }
+
+ private:
+  void answer(Engine& engine, const Request& request) {
+    const Reply reply = engine.decide(request);
+    const std::string body = reply_to_json(request, reply, model_.confidence) + "\n";
+    const bool as_json = json_ || explain_ || diagnostics_ || label_mass_ || isatty(STDOUT_FILENO) == 0;
+    print(as_json ? body : draw_reply(request, reply, model_.confidence));
+    if (output_.empty()) return;
+    if (!saved_) saved_.emplace(output_, O_WRONLY | O_CREAT | O_TRUNC);  // a line for each reply
+    saved_->write(body);
+  }
+
+  RequestSource source_;
+  ModelOptions model_;
+  Mode mode_ = Mode::shared;
+  bool interactive_ = false;
+  bool json_ = false;
+  bool explain_ = false;
+  bool diagnostics_ = false;
+  bool label_mass_ = false;
+  std::string output_;
+  std::optional<File> saved_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_ask() {
+  return std::make_unique<Ask>();
+}
+
+}  // namespace sayso::cli

@@ -1,0 +1,106 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <set>
+
+#include "base/fail.h"
+#include "base/system.h"
+#include "cli/config_file.h"
+
+namespace sayso::cli {
+namespace {
+using Kind = Options::Kind;
+
+std::string name_of(const Options::Option& option) {
+  return option.names.substr(0, option.names.find(','));
+}
+
+std::string variable_of(const Options::Option& option) {
+  std::string variable = "SAYSO_";
+  for (const unsigned char c : name_of(option)) variable += static_cast<char>(c == '-' ? '_' : std::toupper(c));
+  return variable;
+}
+
+const CLI::Option* declare(CLI::App& app, const Options::Option& option) {
+  const std::string names = "--" + CLI::detail::find_and_replace(option.names, ",", ",--");
+  if (option.kind == Kind::flag) return app.add_flag(names, option.help)->group(option.group);
+  CLI::Option* added = app.add_option(option.kind == Kind::positional ? option.names : names, option.help);
+  if (option.kind == Kind::list) added->take_all();
+  return added->type_name(option.placeholder)->group(option.group);
+}
+
+// One file may serve several commands, but a key that none of them knows is a mistake.
+void check_keys(const Config& config, const std::vector<std::unique_ptr<Command>>& commands) {
+  std::set<std::string> known;
+  for (const auto& command : commands) {
+    for (const Options::Option& option : command->options.all()) {
+      known.insert({name_of(option), command->name + "." + name_of(option)});
+    }
+  }
+  for (const auto& [key, values] : config) {
+    if (!known.contains(key)) fail(ErrorCode::invalid, "the config file sets {}, which is not an option", key);
+  }
+}
+
+void apply(const Options::Option& option, const CLI::Option& parsed, const Config& config,
+           const std::string& command) {
+  std::string source = "--" + name_of(option);
+  std::vector<std::string> values = parsed.results();
+  if (const auto variable = environment(variable_of(option)); values.empty() && variable && option.kind != Kind::positional) {
+    source = variable_of(option);
+    values = {*variable};
+  }
+  for (const std::string& key : {command + "." + name_of(option), name_of(option)}) {
+    if (values.empty() && config.contains(key)) {
+      source = key + " in the config file";
+      values = config.at(key);
+    }
+  }
+  try {
+    if (values.size() > 1 && option.kind != Kind::list) fail(ErrorCode::invalid, "takes one value, not {}", values.size());
+    for (const std::string& value : values) option.set(value);
+  } catch (const Error& error) {
+    fail(ErrorCode::invalid, "{}: {}", source, error.what());
+  }
+}
+
+}  // namespace
+
+Command* parse_command_line(const std::vector<std::unique_ptr<Command>>& commands,
+                            std::string (*version)(), int argc, char** argv) {
+  CLI::App app("Sayso answers typed questions about a state with a language model's probabilities.", "sayso");
+  app.set_version_flag("--version", std::function(version));
+  app.footer("Every option can also come from a variable such as SAYSO_MODEL, or from a --config file.");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  std::string config_path = environment("SAYSO_CONFIG").value_or("");
+  app.add_option("--config", config_path, "A TOML file of options")->type_name("FILE");
+  std::map<const Options::Option*, const CLI::Option*> declared;
+  for (const auto& command : commands) {
+    CLI::App& sub = *app.add_subcommand(command->name, command->summary);
+    sub.add_option("--config", config_path, "A TOML file of options")->type_name("FILE");
+    for (const Options::Option& option : command->options.all()) declared[&option] = declare(sub, option);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    fail(ErrorCode::invalid, "{} (see --help)", error.what());
+  }
+  for (const auto& command : commands) {
+    if (!app.got_subcommand(command->name)) continue;
+    const Config config = config_path.empty() ? Config() : read_config(config_path);
+    check_keys(config, commands);
+    for (const Options::Option& option : command->options.all()) {
+      apply(option, *declared[&option], config, command->name);
+    }
+    return command.get();
+  }
+  fmt::print("{}", app.help());
+  return nullptr;
+}
+
+}  // namespace sayso::cli

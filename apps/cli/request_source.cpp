@@ -1,0 +1,108 @@
+#include "cli/request_source.h"
+
+#include "base/fail.h"
+#include "base/files.h"
+#include "decision/systemone.h"
+#include "decision/workflow.h"
+#include "text/unicode.h"
+
+namespace sayso::cli {
+namespace {
+namespace fs = std::filesystem;
+
+std::string read_argument(const std::string& path) {
+  try {
+    return read_file(path == "-" ? "/dev/stdin" : path);
+  } catch (const Error& error) {
+    throw Error(ErrorCode::invalid, error.what());  // the caller's mistake, not a missing model
+  }
+}
+
+}  // namespace
+
+Json read_json_argument(const std::string& path) {
+  const std::string text = read_argument(path);
+  try {
+    return parse_json(text, kRequestLimits);
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", path == "-" ? "standard input" : path, error.what());
+  }
+}
+
+void RequestSource::declare(Options& options) {
+  options.group("Request");
+  options.positional("body", "FILE", body_path_, "A /v1/systemone request body, or - for standard input");
+  options.text("input", "FILE", input_path_, "The same, as an option");
+  options.text("workflow", "FILE", workflow_path_, "Questions without a state (./workflow.json)");
+  options.text("state,context", "TEXT", state_, "The state");
+  options.text("state-file,context-file", "FILE", state_path_, "A UTF-8 file that holds the state");
+  options.text("request", "FILE", call_path_, "JSON with context or messages, and prompt or prompts");
+  options.text("question", "TEXT", question_, "One question; yes/no unless it has options or levels");
+  options.list("option", "NAME[=MEANING]", options_, "An option of --question; repeat it");
+  options.list("level", "TEXT", levels_, "A level of --question, lowest first; repeat it");
+  options.text("prompt", "TEXT", prompt_, "Replaces the instructions of a workflow's only question");
+  options.text("instructions", "TEXT", instructions_, "Instructions for all of the questions");
+}
+
+Json RequestSource::question_from_flags() const {
+  if (!options_.empty() && !levels_.empty()) fail(ErrorCode::invalid, "give --option or --level, not both");
+  Json question = {{"type", !options_.empty() ? "choice" : !levels_.empty() ? "score" : "noul"}, {"instructions", question_.value_or("")}};
+  if (!levels_.empty()) question["criteria"] = levels_;
+  for (const std::string& option : options_) {
+    const std::size_t equals = std::min(option.find('='), option.size());
+    const std::string name = option.substr(0, equals);
+    if (question["criteria"].contains(name)) fail(ErrorCode::invalid, "--option {} is given twice", name);
+    question["criteria"][name] = option.substr(std::min(equals + 1, option.size()));
+  }
+  return {{"questions", {{"answer", question}}}};
+}
+
+std::vector<std::string> RequestSource::question_files() const {
+  std::vector<std::string> files = {body_path_, input_path_, workflow_path_};
+  std::erase(files, "");
+  return files;
+}
+
+Json RequestSource::questions_body() const {
+  const bool from_flags = asks_by_flags();
+  const std::vector<std::string> files = question_files();
+  if (files.size() + (from_flags ? 1 : 0) > 1) {
+    fail(ErrorCode::invalid, "give the questions once: in a request file, --workflow or --question");
+  }
+  if (from_flags) return question_from_flags();
+  if (files.empty() && !fs::exists("workflow.json")) {
+    fail(ErrorCode::invalid, "no questions: give a request file, --workflow or --question (see --help)");
+  }
+  return read_json_argument(files.empty() ? "workflow.json" : files.front());
+}
+
+Request RequestSource::read(bool needs_state) {
+  const Json body = questions_body();
+  const Field root(body);
+  Request request = read_workflow_file(root);
+  expected_ = root["expected_labels"] ? root["expected_labels"].json() : Json();
+  if (instructions_) request.instructions = *instructions_;
+  if (prompt_) override_prompts(Field(Json{{"prompt", *prompt_}}), request);
+
+  const std::array sources = {state_.has_value(), !state_path_.empty(), !call_path_.empty()};
+  if (std::ranges::count(sources, true) > 1) fail(ErrorCode::invalid, "give only one of --state, --state-file and --request");
+  if (state_) {
+    request.state = *state_;
+  } else if (!state_path_.empty()) {
+    request.state = decode_text(read_argument(state_path_), state_path_);
+  } else if (!call_path_.empty()) {
+    read_call(Field(read_json_argument(call_path_)), request);
+  } else if (needs_state) {
+    request.state = root[root["context"] && !root["state"] ? "context" : "state"].content();
+  }
+  if (needs_state) validate(request);
+  return request;
+}
+
+bool RequestSource::reads_from(const fs::path& path) const {
+  std::error_code missing;
+  return std::ranges::any_of(std::array{body_path_, input_path_, workflow_path_, call_path_, state_path_, std::string("workflow.json")},
+                             [&](const std::string& source) { return fs::equivalent(source, path, missing); });
+}
+
+}  // namespace sayso::cli

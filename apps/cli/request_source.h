@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/json.h"
+#include "cli/options.h"
+#include "sayso/decision.h"
+
+namespace sayso::cli {
+
+// Reads a file, or standard input for "-", as a caller's JSON. Errors name the file.
+Json read_json_argument(const std::string& path);
+
+// The ways to give one request on the command line: a whole body, or questions and a state apart.
+class RequestSource {
+ public:
+  void declare(Options& options);
+
+  // Whether any option names questions.
+  [[nodiscard]] bool given() const { return asks_by_flags() || !question_files().empty(); }
+
+  // Without `needs_state`, the state may be missing, and the request is not yet validated.
+  Request read(bool needs_state = true);
+
+  // The "expected_labels" of the file that was read, or null.
+  [[nodiscard]] const Json& expected() const { return expected_; }
+
+  // Whether `path` is one of the files that the request comes from.
+  [[nodiscard]] bool reads_from(const std::filesystem::path& path) const;
+
+ private:
+  [[nodiscard]] bool asks_by_flags() const { return question_ || !options_.empty() || !levels_.empty(); }
+  [[nodiscard]] std::vector<std::string> question_files() const;
+  [[nodiscard]] Json questions_body() const;
+  [[nodiscard]] Json question_from_flags() const;
+
+  std::string body_path_;
+  std::string input_path_;
+  std::string workflow_path_;
+  std::string call_path_;
+  std::optional<std::string> state_;
+  std::string state_path_;
+  std::optional<std::string> question_;
+  std::vector<std::string> options_;
+  std::vector<std::string> levels_;
+  std::optional<std::string> prompt_;
+  std::optional<std::string> instructions_;
+  Json expected_;
+};
+
+}  // namespace sayso::cli

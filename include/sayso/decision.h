@@ -1,0 +1,153 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sayso {
+
+enum class QuestionType {
+  noul,         // yes or no
+  choice,       // one of the options
+  score,        // a level of a scale; the options are the levels, lowest first
+  independent,  // yes or no for each option on its own
+};
+inline constexpr std::string_view kQuestionTypeNames[] = {"noul", "choice", "score", "independent"};
+
+struct Option {
+  std::string name;  // a score's levels have none; a noul's options are "true" and "false", if any
+  std::string description = {};
+  std::string json = {};  // the description as it was sent, if that was an object or an array
+};
+
+struct Question {
+  std::string id;
+  QuestionType type = QuestionType::noul;
+  std::string instructions;
+  std::vector<Option> options = {};
+};
+
+// What is read from the model.
+enum class Scoring {
+  automatic,
+  letters,  // a one-token code for each option
+  labels,   // the options' own text
+  json,     // the question's value in a JSON object of all the answers
+};
+inline constexpr std::string_view kScoringNames[] = {"auto", "letters", "labels", "json"};
+
+enum class Style { automatic, chat, completion };
+inline constexpr std::string_view kStyleNames[] = {"auto", "chat", "completion"};
+
+enum class Layout {
+  automatic,
+  state_first,     // the questions share the state
+  question_first,  // the question and its options stay cached from state to state
+};
+inline constexpr std::string_view kLayoutNames[] = {"auto", "state_first", "question_first"};
+
+// How answers are read. What is unset here falls to the engine's settings, and then to a default
+// that depends only on the one question and the model.
+struct Settings {
+  static constexpr int kMostExamples = 6;
+  static constexpr int kMostOrders = 32;
+
+  std::optional<Scoring> scoring;
+  std::optional<Style> style;
+  std::optional<Layout> layout;
+  std::optional<int> examples;        // worked examples ahead of the state
+  std::optional<int> orders;          // of the options, averaged
+  std::optional<double> prior;        // from 0 to 1: how much of the answer to an empty state is removed
+  std::optional<double> temperature;  // above 1 flattens the probabilities
+};
+
+// Settings with every default filled in.
+struct Method {
+  Scoring scoring = Scoring::letters;
+  Style style = Style::chat;
+  Layout layout = Layout::state_first;
+  int examples = 0;
+  int orders = 1;
+  double prior = 0;
+  double temperature = 1;
+};
+
+enum class Mode {
+  shared,       // one tree, which also shares its prefixes with other requests
+  independent,  // each question from its first token, alone. The same answers, slower
+};
+inline constexpr std::string_view kModeNames[] = {"shared", "independent"};
+
+struct Request {
+  static constexpr std::ptrdiff_t kMostQuestions = 1000;
+  static constexpr std::ptrdiff_t kMostOptions = 255;
+  static constexpr std::ptrdiff_t kMostLevels = 26;
+
+  std::string state;
+  std::vector<Question> questions;
+  std::string instructions = {};  // for all of the questions
+  std::string model = {};         // the name that the caller asked for, if any
+  Settings settings = {};
+  Mode mode = Mode::shared;
+  bool diagnostics = false;  // the reply's JSON says how each answer was read
+  bool label_mass = false;   // fills Answer::label_mass, at the cost of the whole output head
+  bool explain = false;      // fills Reply::reads
+};
+
+struct Answer {
+  // By option, in the question's order. A noul has P(true) and P(false); an independent question
+  // has P(yes) for each option.
+  std::vector<double> probabilities;
+  Method method;
+  std::optional<double> label_mass = {};  // the options' share of all that the model might say
+};
+
+// One position at which the model was read.
+struct ReadTrace {
+  std::string question;
+  bool prior = false;  // it follows the empty state, not the request's
+  std::string prompt;
+  std::vector<std::int32_t> tokens;
+  std::vector<std::int32_t> candidates;
+  std::vector<float> logits = {};
+  std::optional<float> log_total = {};  // log(sum(exp(logit))) over the vocabulary, where it is used
+};
+
+struct Reply {
+  std::string model;
+  std::vector<Answer> answers;  // in the questions' order
+  std::ptrdiff_t input_tokens = 0;     // what the questions share is counted once
+  std::ptrdiff_t computed_tokens = 0;  // what the cache did not have, priors included
+  std::ptrdiff_t longest_prompt = 0;
+  std::ptrdiff_t read_count = 0;
+  double preparation_ms = 0;
+  double inference_ms = 0;
+  std::vector<ReadTrace> reads;
+};
+
+// The first of the most probable options.
+std::ptrdiff_t top_option(std::span<const double> probabilities);
+
+// The mean level, counted from 0.
+double expected_level(std::span<const double> probabilities);
+
+enum class ConfidenceRule {
+  typesafe,  // the hosted API's formulas, one for a choice and one for a score
+  top,       // the top probability
+  entropy,   // 1 - entropy / log(options)
+};
+inline constexpr std::string_view kConfidenceNames[] = {"typesafe", "top", "entropy"};
+
+double confidence(QuestionType type, std::span<const double> probabilities,
+                  ConfidenceRule rule = ConfidenceRule::typesafe);
+
+// The body of POST /v1/systemone, and its reply.
+Request parse_request(std::string_view json);
+std::string reply_to_json(const Request& request, const Reply& reply,
+                          ConfidenceRule rule = ConfidenceRule::typesafe);
+
+}  // namespace sayso

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace sayso {
+
+inline constexpr std::string_view kDefaultModel = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+
+struct HubOptions {
+  std::string revision = "main";  // a branch, a tag or a commit
+  bool offline = false;           // HF_HUB_OFFLINE turns it on too
+  bool refresh = false;           // ask the hub what the revision is now, even if it is cached
+  std::function<void(std::string_view file, std::ptrdiff_t done, std::ptrdiff_t total)> progress;
+};
+
+// The local path of a model: `name` itself if that exists, else "org/name" or "org/name:file.gguf"
+// in the Hugging Face cache, downloaded if it is not there. A cached model needs no network.
+std::filesystem::path fetch_model(const std::string& name, const HubOptions& options = {});
+
+}  // namespace sayso

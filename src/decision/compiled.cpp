@@ -1,0 +1,94 @@
+#include "decision/compiled.h"
+
+#include <cmath>
+
+#include "decision/method.h"
+#include "sayso/error.h"
+
+namespace sayso {
+namespace {
+
+// Each option's log-probability, averaged over the orders.
+std::vector<double> mean_scores(std::span<const Readout> readouts, std::span<const Reading> readings) {
+  std::vector<double> mean;
+  for (const Readout& readout : readouts) {
+    const std::vector<double> scores = log_softmax(readout.log_likelihoods(readings));
+    mean.resize(scores.size());
+    for (std::size_t i = 0; i < scores.size(); ++i) mean[i] += scores[i] / static_cast<double>(readouts.size());
+  }
+  return mean;
+}
+
+double mean_mass(std::span<const Readout> readouts, std::span<const Reading> readings) {
+  double sum = 0;
+  for (const Readout& readout : readouts) {
+    for (const double score : readout.log_likelihoods(readings)) sum += std::exp(score);
+  }
+  return std::min(1.0, sum / static_cast<double>(readouts.size()));
+}
+
+}  // namespace
+
+void collect_answers(const CompiledQuestions& compiled, std::span<const Reading> on_state,
+                     std::span<const Reading> on_empty_state, bool label_mass, PriorCache& priors,
+                     std::vector<Answer>& answers) {
+  for (std::size_t index = 0; index < compiled.items.size(); ++index) {
+    const auto& [decision, method, prior_key, known_prior] = compiled.items[index];
+    const std::vector<Readout>& readouts = compiled.on_state.readouts[index];
+    Answer& answer = answers[decision.question];
+    answer.method = method;
+    if (readouts.empty()) {  // a single option
+      answer.probabilities = {1.0};
+      continue;
+    }
+
+    std::vector<double> scores = mean_scores(readouts, on_state);
+    if (method.prior > 0) {
+      std::vector<double> prior = known_prior;
+      if (prior.empty()) {
+        prior = mean_scores(compiled.on_empty_state.readouts[index], on_empty_state);
+        priors.store(prior_key, prior);
+      }
+      remove_prior(decision.asked.type, method.prior, prior, scores);
+    }
+    for (double& score : scores) score /= method.temperature;
+    scores = log_softmax(std::move(scores));
+
+    if (decision.option >= 0) {
+      answer.probabilities.push_back(std::exp(scores[0]));
+    } else {
+      answer.probabilities.resize(scores.size());
+      for (std::size_t i = 0; i < scores.size(); ++i) answer.probabilities[decision.listed_at[i]] = std::exp(scores[i]);
+    }
+    if (label_mass) answer.label_mass = std::min(answer.label_mass.value_or(1), mean_mass(readouts, on_state));
+  }
+}
+
+void collect_traces(const CompiledQuestions& compiled, const Probe& probe, std::span<const Reading> readings,
+                    const Request& request, const Tokenizer& tokenizer, std::vector<ReadTrace>& traces) {
+  // Every read lists its whole prompt, so a listing can be far larger than the tree.
+  constexpr Index kMostListed = 1 << 22;
+  const Plan& plan = *probe.plan;
+  Index listed = 0;
+  for (const ReadTrace& trace : traces) listed += std::ssize(trace.tokens);
+  for (const Plan::Read& read : plan.reads()) listed += plan.node(read.node).position + 1;
+  if (listed > kMostListed) {
+    throw TooManyTokens("the listing of prompts", listed, kMostListed, "its size; list fewer questions at once", false);
+  }
+
+  for (std::size_t index = 0; index < compiled.items.size(); ++index) {
+    for (const Readout& readout : probe.readouts[index]) {
+      for (Index r = readout.first_read(); r < readout.end_read(); ++r) {
+        const Plan::Read& read = plan.reads()[r];
+        ReadTrace& trace = traces.emplace_back(ReadTrace{request.questions[compiled.items[index].decision.question].id,
+                                                         &probe == &compiled.on_empty_state, "", plan.path_to(read.node), read.candidates});
+        for (const Token token : trace.tokens) trace.prompt += tokenizer.decode(token);
+        if (readings.empty()) continue;
+        trace.logits = readings[r].logits;
+        if (read.scope != Plan::Scope::candidates) trace.log_total = readings[r].log_total;
+      }
+    }
+  }
+}
+
+}  // namespace sayso

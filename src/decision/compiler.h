@@ -1,0 +1,46 @@
+#pragma once
+
+#include "decision/compiled.h"
+#include "decision/plan_writer.h"
+
+namespace sayso {
+
+// Turns requests into plans for one model. Safe to share between threads.
+class Compiler {
+ public:
+  Compiler(const Tokenizer& tokenizer, std::string_view chat_format, const Settings& defaults);
+
+  // Questions [first, end) of the request. Priors that `priors` has are not read again.
+  [[nodiscard]] CompiledQuestions compile(const Request& request, Index first, Index end,
+                                          const TokenLimits& limits, const PriorCache& priors) const;
+
+  // The prompt after which the model writes all of the answers as JSON, up to wording::kJsonStart.
+  [[nodiscard]] std::vector<Token> json_prompt(const Request& request, const TokenLimits& limits) const;
+
+  // The tokens that prompts can start with.
+  [[nodiscard]] std::vector<Token> first_tokens() const;
+
+  [[nodiscard]] const ChatFormat& chat_format() const { return chat_; }
+
+ private:
+  [[nodiscard]] const ChatFormat& format_for(Style style) const;
+  [[nodiscard]] Method method_for(const Question& question, const Request& request, const Settings& settings) const;
+  [[nodiscard]] wording::Frame json_frame(const Request& request) const;
+
+  // One order of a decision's options, ready for any state.
+  struct Posed {
+    wording::Frame frame;
+    std::vector<std::vector<Token>> answers;  // by option
+  };
+  [[nodiscard]] std::vector<Posed> pose(const Request& request, const Decision& decision, const Method& method,
+                                        const wording::Frame& shared_json_frame) const;
+
+  const Tokenizer& tokenizer_;
+  ChatFormat chat_;
+  ChatFormat plain_;
+  Style model_style_;
+  Settings defaults_;
+  std::vector<std::string> codes_;
+};
+
+}  // namespace sayso

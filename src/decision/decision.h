@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "base/types.h"
+#include "sayso/decision.h"
+
+namespace sayso {
+
+// One probability distribution that a request asks for: a question, or one option of an
+// independent question, which is a yes/no question of its own.
+struct Decision {
+  Index question;  // in the request
+  Index option;    // of an independent question, else -1
+  // A noul, a choice or a score. A noul has both its options, true first. A choice has its options
+  // sorted by name, so that the order in which the caller listed them cannot reach the model.
+  Question asked;
+  std::vector<Index> listed_at;  // where the caller listed each option
+};
+
+std::vector<Decision> decisions_of(const Request& request, Index question);
+
+}  // namespace sayso

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "decision/field.h"
+#include "sayso/decision.h"
+
+namespace sayso {
+
+// The right answers that people wrote, as picks (see WrittenAnswers::picks) by question. A question
+// without one has none. A label is an option's name, a level's index or text, true/false or yes/no,
+// and for an independent question the list of options that apply. Letter case is forgiven where it
+// is not ambiguous.
+std::vector<std::vector<Index>> read_expected(const Field& expected, std::span<const Question> questions);
+
+// What an answer with this index is called.
+std::string outcome_name(const Question& question, Index outcome);
+
+}  // namespace sayso

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/types.h"
+#include "sayso/decision.h"
+
+namespace sayso {
+
+// `settings`, with what it leaves unset taken from `defaults`.
+Settings merged(const Settings& settings, const Settings& defaults);
+
+// All that the defaults may look at besides the question itself. No other question is among it, so
+// none can move an answer.
+struct Circumstances {
+  Style model_style;
+  Index state_bytes;
+  bool has_labels;  // the options' names can be read as text
+};
+
+Method choose_method(const Question& question, const Settings& settings, const Circumstances& circumstances);
+
+// Takes `weight` of the answer to an empty state out of `scores`. Both are log-probabilities.
+void remove_prior(QuestionType type, double weight, std::span<const double> prior, std::span<double> scores);
+
+}  // namespace sayso

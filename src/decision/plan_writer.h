@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "decision/readout.h"
+#include "decision/wording.h"
+
+namespace sayso {
+
+struct TokenLimits {
+  Index prompt;
+  std::string prompt_set_by;
+  Index request;
+
+  // Refuses text that cannot fit however it is tokenized, before that takes time.
+  void check_bytes(Index bytes, const Tokenizer& tokenizer) const;
+};
+
+// Writes prompts about one state into a plan. What they repeat is tokenized once.
+class PlanWriter {
+ public:
+  PlanWriter(Plan& plan, const Tokenizer& tokenizer, std::string_view state, const TokenLimits& limits)
+      : plan_(plan), tokenizer_(tokenizer), state_(state), limits_(limits) {}
+
+  // Returns the node of the prompt's last token.
+  Plan::NodeId write(const wording::Frame& frame);
+
+  // Writes a prompt and its possible answers. For `absolute`, see Readout.
+  Readout read(const wording::Frame& frame, std::span<const std::vector<Token>> answers, bool absolute);
+
+ private:
+  Plan& plan_;
+  const Tokenizer& tokenizer_;
+  std::string_view state_;
+  const TokenLimits& limits_;
+  std::map<std::string_view, std::vector<Token>> state_tokens_;  // by what follows the state
+  std::map<std::string, Plan::NodeId> state_ends_;               // by all that surrounds it
+  std::pair<Plan::NodeId, std::string> last_tail_;  // where it started, and its key
+  Plan::NodeId last_end_ = Plan::kNone;
+};
+
+// The tokens of each answer, from the colon that ends the prompt's cue. If one answer starts
+// another, all of them get the `terminator`. Returns nothing if two cannot be told apart even so.
+std::vector<std::vector<Token>> encode_answers(const Tokenizer& tokenizer, std::span<const std::string> answers,
+                                               const Prompt& terminator);
+
+}  // namespace sayso

@@ -1,0 +1,77 @@
+#include "decision/readout.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/fail.h"
+
+namespace sayso {
+namespace {
+
+std::size_t common_start(std::span<const std::vector<Token>> sequences) {
+  const std::vector<Token>& first = sequences.front();
+  std::size_t length = first.size() - 1;
+  for (const std::vector<Token>& other : sequences) {
+    length = std::min<std::size_t>(length, std::ranges::mismatch(first, other).in1 - first.begin());
+  }
+  return length;
+}
+
+}  // namespace
+
+Readout::Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<Token>> continuations,
+                 bool absolute)
+    : steps_(continuations.size()), first_read_(std::ssize(plan.reads())) {
+  const std::size_t common = common_start(continuations);
+  const Plan::NodeId fork = plan.extend(prompt, std::span(continuations.front()).first(common));
+
+  std::map<Plan::NodeId, Index> read_at;
+  std::vector<std::pair<Plan::NodeId, std::vector<Token>>> reads;
+  for (std::size_t option = 0; option < continuations.size(); ++option) {
+    Plan::NodeId node = fork;
+    for (std::size_t at = common; at < continuations[option].size(); ++at) {
+      if (at > common) node = plan.extend(node, {&continuations[option][at - 1], 1});
+      const auto [entry, added] = read_at.try_emplace(node, std::ssize(reads));
+      if (added) reads.push_back({node, {}});
+      std::vector<Token>& candidates = reads[entry->second].second;
+      auto candidate = std::ranges::find(candidates, continuations[option][at]);
+      if (candidate == candidates.end()) candidate = candidates.insert(candidate, continuations[option][at]);
+      steps_[option].push_back({first_read_ + entry->second, candidate - candidates.begin()});
+    }
+  }
+  for (auto& [node, candidates] : reads) {
+    plan.read(node, std::move(candidates), node == fork && !absolute ? Plan::Scope::candidates : Plan::Scope::log_total);
+  }
+  end_read_ = std::ssize(plan.reads());
+}
+
+std::vector<double> Readout::log_likelihoods(std::span<const Reading> readings) const {
+  std::vector<double> sums;
+  for (const std::vector<Step>& steps : steps_) {
+    double sum = 0;
+    for (const auto [read, candidate] : steps) {
+      sum += static_cast<double>(readings[read].logits[candidate]) - readings[read].log_total;
+    }
+    if (!std::isfinite(sum)) fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
+    sums.push_back(sum);
+  }
+  return sums;
+}
+
+bool any_overlap(std::vector<std::vector<Token>> sequences) {
+  std::ranges::sort(sequences);
+  return std::ranges::adjacent_find(sequences, [](const auto& a, const auto& b) {
+           return std::ranges::mismatch(a, b).in1 == a.end();
+         }) != sequences.end();
+}
+
+std::vector<double> log_softmax(std::vector<double> scores) {
+  const double top = std::ranges::max(scores);
+  double sum = 0;
+  for (const double score : scores) sum += std::exp(score - top);
+  for (double& score : scores) score = score - top - std::log(sum);
+  return scores;
+}
+
+}  // namespace sayso

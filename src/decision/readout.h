@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "decision/plan.h"
+
+namespace sayso {
+
+// Compares continuations of one prompt by their likelihood. They share a trie in the plan, so each
+// common start is computed once, and what all of them start with is not read at all.
+class Readout {
+ public:
+  // No continuation may be empty, or the start of another. `absolute` also measures the first step
+  // against the whole vocabulary, which the comparison itself does not need.
+  Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<Token>> continuations, bool absolute);
+
+  // By continuation, from the token at which they part. Without `absolute`, up to a common constant.
+  [[nodiscard]] std::vector<double> log_likelihoods(std::span<const Reading> readings) const;
+
+  // Its reads in the plan.
+  [[nodiscard]] Index first_read() const { return first_read_; }
+  [[nodiscard]] Index end_read() const { return end_read_; }
+
+ private:
+  struct Step {
+    Index read;
+    Index candidate;
+  };
+  std::vector<std::vector<Step>> steps_;  // by continuation
+  Index first_read_;
+  Index end_read_ = 0;
+};
+
+// Whether any of the sequences equals or starts another.
+bool any_overlap(std::vector<std::vector<Token>> sequences);
+
+std::vector<double> log_softmax(std::vector<double> scores);
+
+}  // namespace sayso

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "decision/field.h"
+#include "sayso/decision.h"
+
+// The JSON of TypeSafe's /v1/systemone, with Sayso's extensions.
+namespace sayso {
+
+Request read_request(const Field& body);
+
+// All of a request but its state: what a workflow file holds. Yes/no questions may still lack their
+// instructions, so this leaves validate() to the engine.
+Request read_workflow(const Field& body);
+
+// The inverse: a body that asks these questions about `state`.
+Json request_json(const Request& request, const std::string& state);
+Json question_json(const Question& question);
+
+Json answers_json(const Request& request, const Reply& reply, ConfidenceRule rule);
+Json reply_json(const Request& request, const Reply& reply, ConfidenceRule rule);
+Json dry_run_json(const Reply& reply, Index max_context);
+
+// Throws a FieldError if the request breaks a limit or asks nothing.
+void validate(const Request& request);
+
+}  // namespace sayso

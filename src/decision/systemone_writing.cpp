@@ -1,0 +1,148 @@
+#include "decision/systemone.h"
+
+namespace sayso {
+namespace {
+
+template <class Enum>
+std::string_view name_of(Enum value, std::span<const std::string_view> names) {
+  return names[static_cast<int>(value)];
+}
+
+// An object with a member for each option, keyed by its name or, on a scale, its index.
+template <class Value>
+Json by_option(const Question& question, const Value& value) {
+  Json object = Json::object();
+  for (std::size_t i = 0; i < question.options.size(); ++i) {
+    append_member(object, question.type == QuestionType::score ? std::to_string(i) : question.options[i].name, value(i));
+  }
+  return object;
+}
+
+Json description_json(const Option& option) {
+  return option.json.empty() ? Json(option.description) : parse_json(option.json);
+}
+
+Json answer_json(const Question& question, const Answer& answer, ConfidenceRule rule) {
+  const std::vector<double>& p = answer.probabilities;
+  Json out = {{"type", name_of(question.type, kQuestionTypeNames)}};
+  if (question.type == QuestionType::noul) {
+    out["noul"] = p[0];
+    return out;
+  }
+  if (question.type == QuestionType::choice) out["choice"] = question.options[top_option(p)].name;
+  if (question.type == QuestionType::score) out["score"] = expected_level(p);
+  if (question.type != QuestionType::independent) out["confidence"] = confidence(question.type, p, rule);
+  if (question.type == QuestionType::score) {
+    out["legend"] = by_option(question, [&](std::size_t i) { return description_json(question.options[i]); });
+  }
+  out["probabilities"] = by_option(question, [&](std::size_t i) { return p[i]; });
+  return out;
+}
+
+Json answer_diagnostics(const Answer& answer) {
+  const Method& method = answer.method;
+  Json out = {{"scoring", name_of(method.scoring, kScoringNames)},
+              {"style", name_of(method.style, kStyleNames)},
+              {"layout", name_of(method.layout, kLayoutNames)},
+              {"examples", method.examples},
+              {"orders", method.orders},
+              {"prior", method.prior},
+              {"temperature", method.temperature},
+              {"calibrated", false}};
+  if (answer.label_mass) out["label_mass"] = *answer.label_mass;
+  return out;
+}
+
+Json diagnostics_json(const Request& request, const Reply& reply) {
+  Json questions = Json::object();
+  for (std::size_t i = 0; i < request.questions.size(); ++i) {
+    append_member(questions, request.questions[i].id, answer_diagnostics(reply.answers[i]));
+  }
+  return {{"engine", "sayso"},
+          {"steps", 1},
+          {"images", 0},
+          {"attachments", Json::array()},
+          {"probability_semantics", "conditional_label_softmax"},
+          {"timing",
+           {{"total_ms", reply.preparation_ms + reply.inference_ms},
+            {"preprocessing_ms", reply.preparation_ms},
+            {"inference_ms", reply.inference_ms},
+            {"reads", reply.read_count}}},
+          {"computed_tokens", reply.computed_tokens},
+          {"questions", std::move(questions)}};
+}
+
+Json reads_json(const Reply& reply) {
+  Json reads = Json::array();
+  for (const ReadTrace& read : reply.reads) {
+    Json& out = reads.emplace_back(Json{{"question", read.question},
+                                        {"prompt", read.prompt},
+                                        {"tokens", read.tokens},
+                                        {"candidates", read.candidates}});
+    if (!read.logits.empty()) out["logits"] = read.logits;
+    if (read.log_total) out["log_total"] = *read.log_total;
+    if (read.prior) out["prior"] = true;
+  }
+  return reads;
+}
+
+}  // namespace
+
+Json question_json(const Question& question) {
+  Json out = {{"type", name_of(question.type, kQuestionTypeNames)}, {"instructions", question.instructions}};
+  if (question.type == QuestionType::score) {
+    for (const Option& level : question.options) out["criteria"].push_back(description_json(level));
+  } else if (!question.options.empty()) {
+    out["criteria"] = by_option(question, [&](std::size_t i) {
+      return question.options[i].description.empty() ? Json() : description_json(question.options[i]);
+    });
+  }
+  return out;
+}
+
+Json request_json(const Request& request, const std::string& state) {
+  Json body = {{"model", request.model.empty() ? "jev-latest" : request.model}, {"state", state}, {"questions", Json::object()}};
+  for (const Question& question : request.questions) append_member(body["questions"], question.id, question_json(question));
+  const Settings& settings = request.settings;
+  if (!request.instructions.empty()) body["instructions"] = request.instructions;
+  if (settings.scoring) body["scoring"] = name_of(*settings.scoring, kScoringNames);
+  if (settings.style) body["style"] = name_of(*settings.style, kStyleNames);
+  if (settings.layout) body["layout"] = name_of(*settings.layout, kLayoutNames);
+  if (settings.examples) body["examples"] = *settings.examples;
+  if (settings.orders) body["orders"] = *settings.orders;
+  if (settings.prior) body["prior"] = *settings.prior;
+  if (settings.temperature) body["temperature"] = *settings.temperature;
+  return body;
+}
+
+Json answers_json(const Request& request, const Reply& reply, ConfidenceRule rule) {
+  Json answers = Json::object();
+  for (std::size_t i = 0; i < request.questions.size(); ++i) {
+    append_member(answers, request.questions[i].id, answer_json(request.questions[i], reply.answers[i], rule));
+  }
+  return answers;
+}
+
+Json reply_json(const Request& request, const Reply& reply, ConfidenceRule rule) {
+  Json body = {{"model", reply.model},
+               {"answers", answers_json(request, reply, rule)},
+               {"usage", {{"input_tokens", reply.input_tokens}, {"output_tokens", 0}}}};
+  if (request.diagnostics) body["diagnostics"] = diagnostics_json(request, reply);
+  if (request.explain) body["reads"] = reads_json(reply);
+  return body;
+}
+
+Json dry_run_json(const Reply& reply, Index max_context) {
+  return {{"model", reply.model},
+          {"input_tokens", reply.input_tokens},
+          {"longest_prompt", reply.longest_prompt},
+          {"max_context", max_context},
+          {"fits", reply.longest_prompt <= max_context},
+          {"reads", reads_json(reply)}};
+}
+
+std::string reply_to_json(const Request& request, const Reply& reply, ConfidenceRule rule) {
+  return to_text(reply_json(request, reply, rule));
+}
+
+}  // namespace sayso

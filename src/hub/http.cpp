@@ -1,0 +1,91 @@
+#include "hub/http.h"
+
+#include <curl/curl.h>
+
+#include <exception>
+#include <memory>
+
+#include "base/fail.h"
+
+namespace sayso {
+namespace {
+
+struct Transfer {
+  CURL* curl;
+  const HttpRequest& request;
+  HttpReply reply = {};
+  std::exception_ptr error = {};  // exceptions cannot cross libcurl
+};
+
+std::size_t receive(char* data, std::size_t /*unit*/, std::size_t size, void* context) {
+  constexpr std::size_t kLargestBody = 64 << 20;
+  Transfer& transfer = *static_cast<Transfer*>(context);
+  curl_easy_getinfo(transfer.curl, CURLINFO_RESPONSE_CODE, &transfer.reply.status);
+  try {
+    if (transfer.request.sink && transfer.reply.ok()) {
+      transfer.request.sink({data, size});
+    } else if (transfer.reply.body.append(data, size).size() > kLargestBody) {
+      fail(ErrorCode::io, "the reply from {} is larger than 64 MiB", transfer.request.url);
+    }
+    return size;
+  } catch (...) {
+    transfer.error = std::current_exception();
+    return 0;
+  }
+}
+
+}  // namespace
+
+HttpClient::HttpClient() : curl_(curl_easy_init()) {
+  if (curl_ == nullptr) fail(ErrorCode::io, "libcurl could not start");
+}
+
+HttpClient::~HttpClient() {
+  curl_easy_cleanup(curl_);
+}
+
+HttpReply HttpClient::send(const HttpRequest& request) {
+  Transfer transfer{curl_, request};
+  char cause[CURL_ERROR_SIZE] = {};
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> json_header(
+      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
+  curl_easy_reset(curl_);
+  curl_easy_setopt(curl_, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl_, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl_, CURLOPT_FOLLOWLOCATION, 1L);
+  curl_easy_setopt(curl_, CURLOPT_MAXREDIRS, 10L);
+  curl_easy_setopt(curl_, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl_, CURLOPT_USERAGENT, "sayso/" SAYSO_VERSION);
+  curl_easy_setopt(curl_, CURLOPT_CONNECTTIMEOUT, 20L);
+  curl_easy_setopt(curl_, CURLOPT_LOW_SPEED_LIMIT, 1L);  // give up after five silent minutes
+  curl_easy_setopt(curl_, CURLOPT_LOW_SPEED_TIME, 300L);
+  curl_easy_setopt(curl_, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(request.first_byte));
+  curl_easy_setopt(curl_, CURLOPT_ERRORBUFFER, cause);
+  curl_easy_setopt(curl_, CURLOPT_WRITEFUNCTION, receive);
+  curl_easy_setopt(curl_, CURLOPT_WRITEDATA, &transfer);
+  if (!request.bearer_token.empty()) {
+    curl_easy_setopt(curl_, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl_, CURLOPT_XOAUTH2_BEARER, request.bearer_token.c_str());
+  }
+  if (request.json_body) {
+    curl_easy_setopt(curl_, CURLOPT_HTTPHEADER, json_header.get());
+    curl_easy_setopt(curl_, CURLOPT_POSTFIELDS, request.json_body->c_str());
+  }
+
+  const CURLcode result = curl_easy_perform(curl_);
+  if (transfer.error) std::rethrow_exception(transfer.error);
+  HttpReply& reply = transfer.reply;
+  curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &reply.status);
+  if (result != CURLE_OK) reply.failure = cause[0] != '\0' ? cause : curl_easy_strerror(result);
+  reply.cannot_resume = result == CURLE_RANGE_ERROR && reply.status == 200;
+  return std::move(reply);
+}
+
+std::string url_escape(std::string_view text) {
+  if (text.empty()) return "";  // for libcurl, a length of zero means "measure it"
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  return escaped.get();
+}
+
+}  // namespace sayso

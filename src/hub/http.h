@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.h"
+
+namespace sayso {
+
+struct HttpRequest {
+  std::string url;
+  std::string bearer_token = {};  // sent to this host only, not to those that it redirects to
+  std::optional<std::string> json_body = {};  // makes it a POST
+  Index first_byte = 0;                       // to resume from
+  // Gets the body of a successful reply piece by piece, in place of HttpReply::body.
+  std::function<void(std::string_view)> sink = {};
+};
+
+struct HttpReply {
+  long status = 0;
+  std::string body;
+  std::string failure;  // set if the transfer did not finish
+  bool cannot_resume = false;
+
+  [[nodiscard]] bool ok() const { return failure.empty() && status / 100 == 2; }
+};
+
+// Keeps its connection open between requests. One thread at a time.
+class HttpClient {
+ public:
+  HttpClient();
+  HttpClient(const HttpClient&) = delete;
+  HttpClient& operator=(const HttpClient&) = delete;
+  ~HttpClient();
+
+  HttpReply send(const HttpRequest& request);
+
+ private:
+  void* curl_;
+};
+
+std::string url_escape(std::string_view text);
+
+}  // namespace sayso

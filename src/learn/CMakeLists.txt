@@ -1,0 +1,1 @@
+sayso_layer(learn SOURCES statistics.cpp USES sayso_decision)
