@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sayso VERSION 0.1.0 LANGUAGES CXX)
 
 option(SAYSO_WERROR "Treat compiler warnings as errors" OFF)
-option(SAYSO_TESTS "Build the tests" ON)
+option(SAYSO_TESTS "Build the tests" OFF)
 option(SAYSO_KERNELS_ONLY "Build only the back end and its tests, as when cross-compiling" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,7 +22,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 endif()
 add_compile_definitions(SAYSO_VERSION="${PROJECT_VERSION}")
 
-find_package(fmt REQUIRED)
+if(CMAKE_CROSSCOMPILING)  # fmt's compiled library is the host's
+  add_library(fmt::fmt INTERFACE IMPORTED)
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+else()
+  find_package(fmt REQUIRED)
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED)
 
@@ -55,5 +60,11 @@ if(NOT SAYSO_KERNELS_ONLY)
   add_subdirectory(src/learn)
   add_subdirectory(src/engine)
   add_subdirectory(src/hub)
+  add_subdirectory(apps/server)
   add_subdirectory(apps/cli)
+endif()
+
+if(SAYSO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
 endif()

@@ -44,12 +44,14 @@ class Ask final : public Command {
   Ask() : Command("ask", "Answer one request") {
     source_.declare(options);
     options.flag("interactive", interactive_, "Read states from the keyboard, one after another");
-    options.choice<Mode>("mode", mode_, kModeNames, "independent runs each question alone, for the same answers (shared)");
+    options.choice<Mode>("mode", mode_, kModeNames,
+                         "independent runs each question alone, for the same answers (shared)");
     options.group("Output");
     options.flag("json", json_, "Print the reply body, as in a pipe");
     options.flag("explain", explain_, "Add every read: its prompt, tokens, candidates and logits");
     options.flag("diagnostics", diagnostics_, "Add how each answer was read, and timings");
-    options.flag("label-mass", label_mass_, "Add the options' share of the whole vocabulary to that");
+    options.flag("label-mass", label_mass_,
+                 "Add the options' share of the whole vocabulary to that");
     options.text("output", "FILE", output_, "Also save the reply body");
     model_.declare(options);
   }
@@ -83,7 +85,8 @@ class Ask final : public Command {
   void answer(Engine& engine, const Request& request) {
     const Reply reply = engine.decide(request);
     const std::string body = reply_to_json(request, reply, model_.confidence) + "\n";
-    const bool as_json = json_ || explain_ || diagnostics_ || label_mass_ || isatty(STDOUT_FILENO) == 0;
+    const bool as_json =
+        json_ || explain_ || diagnostics_ || label_mass_ || isatty(STDOUT_FILENO) == 0;
     print(as_json ? body : draw_reply(request, reply, model_.confidence));
     if (output_.empty()) return;
     if (!saved_) saved_.emplace(output_, O_WRONLY | O_CREAT | O_TRUNC);  // a line for each reply

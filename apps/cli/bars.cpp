@@ -17,12 +17,14 @@ std::string verdict(const Question& question, const std::vector<double>& p, Conf
     case QuestionType::noul:
       return p[0] >= 0.5 ? "yes" : "no";
     case QuestionType::independent:
-      return fmt::format("{} of {} apply", std::ranges::count_if(p, [](double yes) { return yes >= 0.5; }), p.size());
+      return fmt::format("{} of {} apply",
+                         std::ranges::count_if(p, [](double yes) { return yes >= 0.5; }), p.size());
     case QuestionType::choice:
-      return fmt::format("{} (confidence {:.2f})", question.options[top_option(p)].name, confidence(question.type, p, rule));
-    default:
-      return fmt::format("{:.2f} on a scale of 0 to {} (confidence {:.2f})", expected_level(p), p.size() - 1,
+      return fmt::format("{} (confidence {:.2f})", question.options[top_option(p)].name,
                          confidence(question.type, p, rule));
+    default:
+      return fmt::format("{:.2f} on a scale of 0 to {} (confidence {:.2f})", expected_level(p),
+                         p.size() - 1, confidence(question.type, p, rule));
   }
 }
 
@@ -32,7 +34,8 @@ std::string label(const Question& question, std::size_t option) {
   return fmt::format("{} {}", option, question.options[option].description);
 }
 
-std::string draw_answer(const Question& question, const std::vector<double>& p, ConfidenceRule rule) {
+std::string draw_answer(const Question& question, const std::vector<double>& p,
+                        ConfidenceRule rule) {
   std::vector<std::size_t> shown(p.size());
   std::iota(shown.begin(), shown.end(), 0);
   if (question.type == QuestionType::choice) {
@@ -40,11 +43,14 @@ std::string draw_answer(const Question& question, const std::vector<double>& p, 
     shown.resize(std::min(shown.size(), kMostBars));
   }
 
-  std::string out = fmt::format("{}: {}\n", printable(question.id), printable(verdict(question, p, rule)));
+  std::string out =
+      fmt::format("{}: {}\n", printable(question.id), printable(verdict(question, p, rule)));
   for (const std::size_t i : shown) {
-    out += fmt::format("  {:5.1f}% {} {}\n", 100 * p[i], bar(p[i], 24), padded(label(question, i), 0));
+    out +=
+        fmt::format("  {:5.1f}% {} {}\n", 100 * p[i], bar(p[i], 24), padded(label(question, i), 0));
   }
-  if (shown.size() < p.size()) out += fmt::format("  and {} less likely\n", p.size() - shown.size());
+  if (shown.size() < p.size())
+    out += fmt::format("  and {} less likely\n", p.size() - shown.size());
   return out;
 }
 

@@ -17,14 +17,16 @@ std::string name_of(const Options::Option& option) {
 
 std::string variable_of(const Options::Option& option) {
   std::string variable = "SAYSO_";
-  for (const unsigned char c : name_of(option)) variable += static_cast<char>(c == '-' ? '_' : std::toupper(c));
+  for (const unsigned char c : name_of(option))
+    variable += static_cast<char>(c == '-' ? '_' : std::toupper(c));
   return variable;
 }
 
 const CLI::Option* declare(CLI::App& app, const Options::Option& option) {
   const std::string names = "--" + CLI::detail::find_and_replace(option.names, ",", ",--");
   if (option.kind == Kind::flag) return app.add_flag(names, option.help)->group(option.group);
-  CLI::Option* added = app.add_option(option.kind == Kind::positional ? option.names : names, option.help);
+  CLI::Option* added =
+      app.add_option(option.kind == Kind::positional ? option.names : names, option.help);
   if (option.kind == Kind::list) added->take_all();
   return added->type_name(option.placeholder)->group(option.group);
 }
@@ -38,7 +40,8 @@ void check_keys(const Config& config, const std::vector<std::unique_ptr<Command>
     }
   }
   for (const auto& [key, values] : config) {
-    if (!known.contains(key)) fail(ErrorCode::invalid, "the config file sets {}, which is not an option", key);
+    if (!known.contains(key))
+      fail(ErrorCode::invalid, "the config file sets {}, which is not an option", key);
   }
 }
 
@@ -46,7 +49,8 @@ void apply(const Options::Option& option, const CLI::Option& parsed, const Confi
            const std::string& command) {
   std::string source = "--" + name_of(option);
   std::vector<std::string> values = parsed.results();
-  if (const auto variable = environment(variable_of(option)); values.empty() && variable && option.kind != Kind::positional) {
+  if (const auto variable = environment(variable_of(option));
+      values.empty() && variable && option.kind != Kind::positional) {
     source = variable_of(option);
     values = {*variable};
   }
@@ -57,7 +61,8 @@ void apply(const Options::Option& option, const CLI::Option& parsed, const Confi
     }
   }
   try {
-    if (values.size() > 1 && option.kind != Kind::list) fail(ErrorCode::invalid, "takes one value, not {}", values.size());
+    if (values.size() > 1 && option.kind != Kind::list)
+      fail(ErrorCode::invalid, "takes one value, not {}", values.size());
     for (const std::string& value : values) option.set(value);
   } catch (const Error& error) {
     fail(ErrorCode::invalid, "{}: {}", source, error.what());
@@ -68,9 +73,11 @@ void apply(const Options::Option& option, const CLI::Option& parsed, const Confi
 
 Command* parse_command_line(const std::vector<std::unique_ptr<Command>>& commands,
                             std::string (*version)(), int argc, char** argv) {
-  CLI::App app("Sayso answers typed questions about a state with a language model's probabilities.", "sayso");
+  CLI::App app("Sayso answers typed questions about a state with a language model's probabilities.",
+               "sayso");
   app.set_version_flag("--version", std::function(version));
-  app.footer("Every option can also come from a variable such as SAYSO_MODEL, or from a --config file.");
+  app.footer(
+      "Every option can also come from a variable such as SAYSO_MODEL, or from a --config file.");
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   std::string config_path = environment("SAYSO_CONFIG").value_or("");
@@ -79,7 +86,8 @@ Command* parse_command_line(const std::vector<std::unique_ptr<Command>>& command
   for (const auto& command : commands) {
     CLI::App& sub = *app.add_subcommand(command->name, command->summary);
     sub.add_option("--config", config_path, "A TOML file of options")->type_name("FILE");
-    for (const Options::Option& option : command->options.all()) declared[&option] = declare(sub, option);
+    for (const Options::Option& option : command->options.all())
+      declared[&option] = declare(sub, option);
   }
 
   try {

@@ -6,6 +6,8 @@ namespace sayso::cli {
 
 std::unique_ptr<Command> make_ask();
 std::unique_ptr<Command> make_bench();
+std::unique_ptr<Command> make_eval();
 std::unique_ptr<Command> make_pull();
+std::unique_ptr<Command> make_serve();
 
 }  // namespace sayso::cli

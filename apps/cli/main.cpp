@@ -31,12 +31,14 @@ std::string version() {
   std::vector<std::string_view> isas;
   for (const cpu::Isa& isa : cpu::available_isas()) isas.push_back(isa.name);
   return fmt::format("sayso {}\ninstruction set: {} (available: {})\nthreads: {}", SAYSO_VERSION,
-                     cpu::select_isa(environment("SAYSO_ISA").value_or("auto")).name, fmt::join(isas, ", "), usable_cores());
+                     cpu::select_isa(environment("SAYSO_ISA").value_or("auto")).name,
+                     fmt::join(isas, ", "), usable_cores());
 }
 
 int run(int argc, char** argv) {
   std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make : {make_ask, make_bench, make_pull}) commands.push_back(make());
+  for (const auto make : {make_ask, make_serve, make_eval, make_bench, make_pull})
+    commands.push_back(make());
   Command* command = parse_command_line(commands, version, argc, argv);
   return command != nullptr ? command->run() : 0;
 }

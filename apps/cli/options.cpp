@@ -6,14 +6,10 @@
 #include <charconv>
 
 #include "base/fail.h"
+#include "text/unicode.h"
 
 namespace sayso::cli {
 namespace {
-
-std::string lowered(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
 
 template <class Number>
 Number parse_in_range(const std::string& text, Number least, Number most, std::string_view what) {
@@ -39,7 +35,8 @@ double parse_number(const std::string& text, double least, double most) {
 Index parse_size(const std::string& text) {
   double amount = 0;
   const char* end = text.data() + text.size();
-  std::string unit = lowered({std::from_chars(text.data(), end, amount).ptr, end});
+  std::string unit =
+      ascii_lowered(std::string_view(std::from_chars(text.data(), end, amount).ptr, end));
   std::erase(unit, ' ');
   for (const std::string prefix : {"", "k", "m", "g", "t"}) {
     const bool matches = unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
@@ -50,7 +47,7 @@ Index parse_size(const std::string& text) {
 }
 
 bool parse_flag(const std::string& text) {
-  const std::string word = lowered(text);
+  const std::string word = ascii_lowered(text);
   if (word == "true" || word == "1" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "0" || word == "no" || word == "off") return false;
   fail(ErrorCode::invalid, "\"{}\" is not true or false", text);
@@ -62,7 +59,8 @@ std::string Options::join_words(std::span<const std::string_view> words) {
 
 Index Options::parse_word(const std::string& text, std::span<const std::string_view> words) {
   const auto found = std::ranges::find(words, text);
-  if (found == words.end()) fail(ErrorCode::invalid, "\"{}\" is not one of {}", text, fmt::join(words, ", "));
+  if (found == words.end())
+    fail(ErrorCode::invalid, "\"{}\" is not one of {}", text, fmt::join(words, ", "));
   return found - words.begin();
 }
 

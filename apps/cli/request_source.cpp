@@ -29,29 +29,42 @@ Json read_json_argument(const std::string& path) {
   }
 }
 
+std::string read_text_argument(const std::string& path) {
+  return decode_text(read_argument(path), path);
+}
+
 void RequestSource::declare(Options& options) {
   options.group("Request");
-  options.positional("body", "FILE", body_path_, "A /v1/systemone request body, or - for standard input");
+  options.positional("body", "FILE", body_path_,
+                     "A /v1/systemone request body, or - for standard input");
   options.text("input", "FILE", input_path_, "The same, as an option");
   options.text("workflow", "FILE", workflow_path_, "Questions without a state (./workflow.json)");
   options.text("state,context", "TEXT", state_, "The state");
   options.text("state-file,context-file", "FILE", state_path_, "A UTF-8 file that holds the state");
-  options.text("request", "FILE", call_path_, "JSON with context or messages, and prompt or prompts");
-  options.text("question", "TEXT", question_, "One question; yes/no unless it has options or levels");
+  options.text("request", "FILE", call_path_,
+               "JSON with context or messages, and prompt or prompts");
+  options.text("question", "TEXT", question_,
+               "One question; yes/no unless it has options or levels");
   options.list("option", "NAME[=MEANING]", options_, "An option of --question; repeat it");
   options.list("level", "TEXT", levels_, "A level of --question, lowest first; repeat it");
-  options.text("prompt", "TEXT", prompt_, "Replaces the instructions of a workflow's only question");
+  options.text("prompt", "TEXT", prompt_,
+               "Replaces the instructions of a workflow's only question");
   options.text("instructions", "TEXT", instructions_, "Instructions for all of the questions");
 }
 
 Json RequestSource::question_from_flags() const {
-  if (!options_.empty() && !levels_.empty()) fail(ErrorCode::invalid, "give --option or --level, not both");
-  Json question = {{"type", !options_.empty() ? "choice" : !levels_.empty() ? "score" : "noul"}, {"instructions", question_.value_or("")}};
+  if (!options_.empty() && !levels_.empty())
+    fail(ErrorCode::invalid, "give --option or --level, not both");
+  Json question = {{"type", !options_.empty()  ? "choice"
+                            : !levels_.empty() ? "score"
+                                               : "noul"},
+                   {"instructions", question_.value_or("")}};
   if (!levels_.empty()) question["criteria"] = levels_;
   for (const std::string& option : options_) {
     const std::size_t equals = std::min(option.find('='), option.size());
     const std::string name = option.substr(0, equals);
-    if (question["criteria"].contains(name)) fail(ErrorCode::invalid, "--option {} is given twice", name);
+    if (question["criteria"].contains(name))
+      fail(ErrorCode::invalid, "--option {} is given twice", name);
     question["criteria"][name] = option.substr(std::min(equals + 1, option.size()));
   }
   return {{"questions", {{"answer", question}}}};
@@ -67,11 +80,13 @@ Json RequestSource::questions_body() const {
   const bool from_flags = asks_by_flags();
   const std::vector<std::string> files = question_files();
   if (files.size() + (from_flags ? 1 : 0) > 1) {
-    fail(ErrorCode::invalid, "give the questions once: in a request file, --workflow or --question");
+    fail(ErrorCode::invalid,
+         "give the questions once: in a request file, --workflow or --question");
   }
   if (from_flags) return question_from_flags();
   if (files.empty() && !fs::exists("workflow.json")) {
-    fail(ErrorCode::invalid, "no questions: give a request file, --workflow or --question (see --help)");
+    fail(ErrorCode::invalid,
+         "no questions: give a request file, --workflow or --question (see --help)");
   }
   return read_json_argument(files.empty() ? "workflow.json" : files.front());
 }
@@ -85,11 +100,12 @@ Request RequestSource::read(bool needs_state) {
   if (prompt_) override_prompts(Field(Json{{"prompt", *prompt_}}), request);
 
   const std::array sources = {state_.has_value(), !state_path_.empty(), !call_path_.empty()};
-  if (std::ranges::count(sources, true) > 1) fail(ErrorCode::invalid, "give only one of --state, --state-file and --request");
+  if (std::ranges::count(sources, true) > 1)
+    fail(ErrorCode::invalid, "give only one of --state, --state-file and --request");
   if (state_) {
     request.state = *state_;
   } else if (!state_path_.empty()) {
-    request.state = decode_text(read_argument(state_path_), state_path_);
+    request.state = read_text_argument(state_path_);
   } else if (!call_path_.empty()) {
     read_call(Field(read_json_argument(call_path_)), request);
   } else if (needs_state) {
@@ -101,8 +117,10 @@ Request RequestSource::read(bool needs_state) {
 
 bool RequestSource::reads_from(const fs::path& path) const {
   std::error_code missing;
-  return std::ranges::any_of(std::array{body_path_, input_path_, workflow_path_, call_path_, state_path_, std::string("workflow.json")},
-                             [&](const std::string& source) { return fs::equivalent(source, path, missing); });
+  return std::ranges::any_of(
+      std::array{body_path_, input_path_, workflow_path_, call_path_, state_path_,
+                 std::string("workflow.json")},
+      [&](const std::string& source) { return fs::equivalent(source, path, missing); });
 }
 
 }  // namespace sayso::cli

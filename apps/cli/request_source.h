@@ -9,6 +9,9 @@ namespace sayso::cli {
 // Reads a file, or standard input for "-", as a caller's JSON. Errors name the file.
 Json read_json_argument(const std::string& path);
 
+// Likewise, as UTF-8 text.
+std::string read_text_argument(const std::string& path);
+
 // The ways to give one request on the command line: a whole body, or questions and a state apart.
 class RequestSource {
  public:
@@ -27,7 +30,9 @@ class RequestSource {
   [[nodiscard]] bool reads_from(const std::filesystem::path& path) const;
 
  private:
-  [[nodiscard]] bool asks_by_flags() const { return question_ || !options_.empty() || !levels_.empty(); }
+  [[nodiscard]] bool asks_by_flags() const {
+    return question_ || !options_.empty() || !levels_.empty();
+  }
   [[nodiscard]] std::vector<std::string> question_files() const;
   [[nodiscard]] Json questions_body() const;
   [[nodiscard]] Json question_from_flags() const;

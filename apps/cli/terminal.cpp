@@ -31,13 +31,15 @@ std::string bar(double fraction, Index width) {
   constexpr std::string_view kEighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
   const Index filled = std::lround(fraction * static_cast<double>(8 * width));
   std::string cells;
-  for (Index cell = 0; cell < width; ++cell) cells += kEighths[std::clamp<Index>(filled - 8 * cell, 0, 8)];
+  for (Index cell = 0; cell < width; ++cell)
+    cells += kEighths[std::clamp<Index>(filled - 8 * cell, 0, 8)];
   return cells;
 }
 
 void print(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stdout);
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_on_file("write", "standard output");
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    fail_on_file("write", "standard output");
 }
 
 void notify(std::string_view message) {
@@ -45,7 +47,10 @@ void notify(std::string_view message) {
 }
 
 Progress::Progress(std::string label, std::string unit, double unit_size)
-    : label_(std::move(label)), unit_(std::move(unit)), unit_size_(unit_size), live_(isatty(STDERR_FILENO) != 0) {}
+    : label_(std::move(label)),
+      unit_(std::move(unit)),
+      unit_size_(unit_size),
+      live_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (live_ && shown_ != start_) std::fputs("\n", stderr);
@@ -59,15 +64,17 @@ void Progress::update(Index done, double fraction) {
     first_fraction_ = shown_fraction_ = fraction;
     start_ = shown_ = now;
   }
-  const bool due = live_ ? now - shown_ >= 100ms
-                         : now - shown_ >= 1s && (fraction - shown_fraction_ >= 0.1 || now - shown_ >= 60s);
+  const bool due =
+      live_ ? now - shown_ >= 100ms
+            : now - shown_ >= 1s && (fraction - shown_fraction_ >= 0.1 || now - shown_ >= 60s);
   if (!due && !(fraction >= 1 && shown_fraction_ < 1 && shown_ != start_)) return;
   shown_ = now;
   shown_fraction_ = fraction;
 
   const double seconds = std::chrono::duration<double>(now - start_).count();
   std::string line = printable(label_);
-  if (fraction >= 0) line += fmt::format(" |{}| {:3.0f}%", bar(fraction, 20), std::floor(100 * fraction));
+  if (fraction >= 0)
+    line += fmt::format(" |{}| {:3.0f}%", bar(fraction, 20), std::floor(100 * fraction));
   line += fmt::format("  {:.0f} {}, {:.1f}/s", static_cast<double>(done) / unit_size_, unit_,
                       static_cast<double>(done - first_done_) / unit_size_ / seconds);
   if (fraction > first_fraction_ && fraction < 1) {

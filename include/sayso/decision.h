@@ -47,8 +47,10 @@ enum class Layout {
   automatic,
   state_first,     // the questions share the state
   question_first,  // the question and its options stay cached from state to state
+  unlisted,        // the state first, and a choice's labels are read without being listed
 };
-inline constexpr std::string_view kLayoutNames[] = {"auto", "state_first", "question_first"};
+inline constexpr std::string_view kLayoutNames[] = {"auto", "state_first", "question_first",
+                                                    "unlisted"};
 
 // How answers are read. What is unset here falls to the engine's settings, and then to a default
 // that depends only on the one question and the model.
@@ -59,9 +61,9 @@ struct Settings {
   std::optional<Scoring> scoring;
   std::optional<Style> style;
   std::optional<Layout> layout;
-  std::optional<int> examples;        // worked examples ahead of the state
-  std::optional<int> orders;          // of the options, averaged
-  std::optional<double> prior;        // from 0 to 1: how much of the answer to an empty state is removed
+  std::optional<int> examples;  // worked examples ahead of the state
+  std::optional<int> orders;    // of the options, averaged
+  std::optional<double> prior;  // from 0 to 1: how much of the answer to an empty state is removed
   std::optional<double> temperature;  // above 1 flattens the probabilities
 };
 
@@ -114,12 +116,13 @@ struct ReadTrace {
   std::vector<std::int32_t> tokens;
   std::vector<std::int32_t> candidates;
   std::vector<float> logits = {};
-  std::optional<float> log_total = {};  // log(sum(exp(logit))) over the vocabulary, where it is used
+  std::optional<float> log_total =
+      {};  // log(sum(exp(logit))) over the vocabulary, where it is used
 };
 
 struct Reply {
   std::string model;
-  std::vector<Answer> answers;  // in the questions' order
+  std::vector<Answer> answers;         // in the questions' order
   std::ptrdiff_t input_tokens = 0;     // what the questions share is counted once
   std::ptrdiff_t computed_tokens = 0;  // what the cache did not have, priors included
   std::ptrdiff_t longest_prompt = 0;

@@ -33,7 +33,8 @@ class Engine {
 
   // For each prompt, the logits of `candidates` as the token that follows it.
   std::vector<std::vector<float>> read(std::span<const std::vector<std::int32_t>> prompts,
-                                       const std::vector<std::int32_t>& candidates, Mode mode = Mode::shared);
+                                       const std::vector<std::int32_t>& candidates,
+                                       Mode mode = Mode::shared);
 
   // The model's next turn in a conversation.
   Generation chat(const std::vector<Message>& messages, const GenerationOptions& options = {},

@@ -20,7 +20,7 @@ struct GenerationOptions {
   double temperature = 0;  // 0 always takes the likeliest token
   double top_p = 1;
   std::uint64_t seed = 0;
-  std::vector<std::string> stop;  // the text ends before the first of these
+  std::vector<std::string> stop;                  // the text ends before the first of these
   std::function<void(std::string_view)> on_text;  // gets it as it comes, in whole characters
 };
 

@@ -25,10 +25,10 @@ struct EngineOptions {
   int threads = 0;
   std::ptrdiff_t max_context = 0;  // tokens in one prompt
   std::ptrdiff_t max_request_tokens = 262144;
-  std::ptrdiff_t memory = 0;       // bytes for keys and values, which are also the prefix cache
-  std::ptrdiff_t slice = 0;        // tokens in one pass
+  std::ptrdiff_t memory = 0;        // bytes for keys and values, which are also the prefix cache
+  std::ptrdiff_t slice = 0;         // tokens in one pass
   std::filesystem::path cache_dir;  // for packed weights
-  Settings settings;  // for requests that leave them unset
+  Settings settings;                // for requests that leave them unset
   std::function<void(std::string_view)> notify = [](std::string_view /*message*/) {};
 };
 
@@ -41,8 +41,9 @@ struct EngineInfo {
   std::string isa;
   int threads = 0;
   std::ptrdiff_t vocabulary = 0;
-  std::int32_t first_token = 0;  // of the default prompts
+  std::int32_t first_token = 0;           // of the default prompts
   std::ptrdiff_t products_per_token = 0;  // multiply-adds
+  std::ptrdiff_t model_context = 0;
   std::ptrdiff_t max_context = 0;
   std::string context_limited_by;
   std::ptrdiff_t cache_tokens = 0;

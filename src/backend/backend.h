@@ -9,7 +9,8 @@
 
 namespace sayso {
 
-// Something that a back end has prepared in a form of its own. Models hold these and pass them back.
+// Something that a back end has prepared in a form of its own. Models hold these and pass them
+// back.
 template <class Tag>
 struct Opaque {
   virtual ~Opaque() = default;

@@ -25,7 +25,7 @@ struct Pass {
     std::span<const Token> candidates;
     std::span<float> logits;  // receives one value per candidate
     // These two cost a product with the whole output head.
-    float* log_total = nullptr;      // receives log(sum(exp(logit))) over the vocabulary
+    float* log_total = nullptr;         // receives log(sum(exp(logit))) over the vocabulary
     std::span<float> every_logit = {};  // receives one value per token; needs log_total too
   };
 

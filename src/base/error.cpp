@@ -4,9 +4,11 @@
 
 namespace sayso {
 
-FieldError::FieldError(std::vector<std::string> location, const std::string& problem, std::string kind)
+FieldError::FieldError(std::vector<std::string> location, const std::string& problem,
+                       std::string kind)
     : Error(ErrorCode::invalid,
-            location.empty() ? "the request " + problem : fmt::format("{:.200}: {}", fmt::join(location, "."), problem)),
+            location.empty() ? "the request " + problem
+                             : fmt::format("{:.200}: {}", fmt::join(location, "."), problem)),
       location(std::move(location)),
       problem(problem),
       kind(std::move(kind)) {}

@@ -52,7 +52,8 @@ class Builder final : public Json::json_sax_t {
                    const Json::exception& error) override {
     std::string_view cause = error.what();
     cause.remove_prefix(cause.find("] ") + 2);  // the library's error number
-    fail(ErrorCode::malformed, "not valid JSON: {:.300}", cause.substr(0, cause.find("; last read")));
+    fail(ErrorCode::malformed, "not valid JSON: {:.300}",
+         cause.substr(0, cause.find("; last read")));
   }
 
  private:
@@ -96,7 +97,8 @@ Json parse_json(std::string_view text, const JsonLimits& limits) {
   }
   // The library takes a zero byte for the end of the text, and would drop what follows.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
-    fail(ErrorCode::malformed, "not valid JSON: byte {} is zero; JSON must be UTF-8 text", zero + 1);
+    fail(ErrorCode::malformed, "not valid JSON: byte {} is zero; JSON must be UTF-8 text",
+         zero + 1);
   }
   Builder builder(limits);
   Json::sax_parse(text, &builder);

@@ -7,7 +7,8 @@
 
 namespace sayso {
 
-// A range of the address space: zeroed memory, or a file. Pages cost nothing until they are touched.
+// A range of the address space: zeroed memory, or a file. Pages cost nothing until they are
+// touched.
 class Mapping {
  public:
   Mapping() = default;

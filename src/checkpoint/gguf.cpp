@@ -8,25 +8,53 @@
 namespace sayso {
 namespace {
 
-enum class Kind : std::uint32_t { u8, i8, u16, i16, u32, i32, f32, boolean, text, array, u64, i64, f64 };
+enum class Kind : std::uint32_t {
+  u8,
+  i8,
+  u16,
+  i16,
+  u32,
+  i32,
+  f32,
+  boolean,
+  text,
+  array,
+  u64,
+  i64,
+  f64
+};
 
 constexpr std::uint64_t kLongestArray = 1 << 22;  // several times the longest list of merges
 
 Json read_scalar(ByteReader& reader, Kind kind) {
   switch (kind) {
-    case Kind::u8: return reader.read<std::uint8_t>();
-    case Kind::i8: return reader.read<std::int8_t>();
-    case Kind::u16: return reader.read<std::uint16_t>();
-    case Kind::i16: return reader.read<std::int16_t>();
-    case Kind::u32: return reader.read<std::uint32_t>();
-    case Kind::i32: return reader.read<std::int32_t>();
-    case Kind::u64: return reader.read<std::uint64_t>();
-    case Kind::i64: return reader.read<std::int64_t>();
-    case Kind::f32: return reader.read<float>();
-    case Kind::f64: return reader.read<double>();
-    case Kind::boolean: return reader.read<std::uint8_t>() != 0;
-    case Kind::text: return reader.sized_text();
-    default: fail(ErrorCode::bad_model, "metadata of kind {} is not supported", static_cast<std::uint32_t>(kind));
+    case Kind::u8:
+      return reader.read<std::uint8_t>();
+    case Kind::i8:
+      return reader.read<std::int8_t>();
+    case Kind::u16:
+      return reader.read<std::uint16_t>();
+    case Kind::i16:
+      return reader.read<std::int16_t>();
+    case Kind::u32:
+      return reader.read<std::uint32_t>();
+    case Kind::i32:
+      return reader.read<std::int32_t>();
+    case Kind::u64:
+      return reader.read<std::uint64_t>();
+    case Kind::i64:
+      return reader.read<std::int64_t>();
+    case Kind::f32:
+      return reader.read<float>();
+    case Kind::f64:
+      return reader.read<double>();
+    case Kind::boolean:
+      return reader.read<std::uint8_t>() != 0;
+    case Kind::text:
+      return reader.sized_text();
+    default:
+      fail(ErrorCode::bad_model, "metadata of kind {} is not supported",
+           static_cast<std::uint32_t>(kind));
   }
 }
 
@@ -60,8 +88,8 @@ const WeightType& read_weight_type(ByteReader& reader, std::string_view tensor) 
       {9, "Q8_1"},   {15, "Q8_K"},  {16, "IQ2_XXS"}, {17, "IQ2_XS"}, {18, "IQ3_XXS"}, {19, "IQ1_S"},
       {21, "IQ3_S"}, {22, "IQ2_S"}, {24, "I8"},      {25, "I16"},    {26, "I32"},     {27, "I64"},
       {28, "F64"},   {29, "IQ1_M"}, {34, "TQ1_0"},   {35, "TQ2_0"},  {39, "MXFP4"}};
-  fail(ErrorCode::bad_model, "tensor {} has weight type {} ({}), which is not supported", tensor, id,
-       others.contains(id) ? others.at(id) : "unknown");
+  fail(ErrorCode::bad_model, "tensor {} has weight type {} ({}), which is not supported", tensor,
+       id, others.contains(id) ? others.at(id) : "unknown");
 }
 
 struct TensorEntry {

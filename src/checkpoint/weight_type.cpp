@@ -116,8 +116,8 @@ void q4_k(Block b, float* out) {  // start 16, nibbles 128
 }
 
 void q5_k(Block b, float* out) {  // start 16, fifth bits 32, nibbles 128
-  fill_eight_parts(
-      b, out, [=](int i) { return unpack<1, 32>(b + 16, i) << 4 | unpack<4, 32>(b + 48, i); });
+  fill_eight_parts(b, out,
+                   [=](int i) { return unpack<1, 32>(b + 16, i) << 4 | unpack<4, 32>(b + 48, i); });
 }
 
 void q6_k(Block b, float* out) {  // nibbles 128, high bits 64, signed scales 16, d
@@ -150,13 +150,20 @@ constexpr WeightType type(std::string_view name, std::uint32_t gguf_id) {
 }
 
 constexpr std::array kTypes = {
-    type<f32, 1, 4>("F32", 0),          type<f16, 1, 2>("F16", 1),
-    type<bf16, 1, 2>("BF16", 30),       type<q8_0, 32, 34>("Q8_0", 8),
-    type<q4_0, 32, 18>("Q4_0", 2),      type<q4_1, 32, 20>("Q4_1", 3),
-    type<q5_0, 32, 22>("Q5_0", 6),      type<q5_1, 32, 24>("Q5_1", 7),
-    type<q2_k, 256, 84>("Q2_K", 10),    type<q3_k, 256, 110>("Q3_K", 11),
-    type<q4_k, 256, 144>("Q4_K", 12),   type<q5_k, 256, 176>("Q5_K", 13),
-    type<q6_k, 256, 210>("Q6_K", 14),   type<iq4_nl, 32, 18>("IQ4_NL", 20),
+    type<f32, 1, 4>("F32", 0),
+    type<f16, 1, 2>("F16", 1),
+    type<bf16, 1, 2>("BF16", 30),
+    type<q8_0, 32, 34>("Q8_0", 8),
+    type<q4_0, 32, 18>("Q4_0", 2),
+    type<q4_1, 32, 20>("Q4_1", 3),
+    type<q5_0, 32, 22>("Q5_0", 6),
+    type<q5_1, 32, 24>("Q5_1", 7),
+    type<q2_k, 256, 84>("Q2_K", 10),
+    type<q3_k, 256, 110>("Q3_K", 11),
+    type<q4_k, 256, 144>("Q4_K", 12),
+    type<q5_k, 256, 176>("Q5_K", 13),
+    type<q6_k, 256, 210>("Q6_K", 14),
+    type<iq4_nl, 32, 18>("IQ4_NL", 20),
     type<iq4_xs, 256, 136>("IQ4_XS", 23),
 };
 

@@ -9,12 +9,14 @@ namespace sayso {
 namespace {
 
 // Each option's log-probability, averaged over the orders.
-std::vector<double> mean_scores(std::span<const Readout> readouts, std::span<const Reading> readings) {
+std::vector<double> mean_scores(std::span<const Readout> readouts,
+                                std::span<const Reading> readings) {
   std::vector<double> mean;
   for (const Readout& readout : readouts) {
     const std::vector<double> scores = log_softmax(readout.log_likelihoods(readings));
     mean.resize(scores.size());
-    for (std::size_t i = 0; i < scores.size(); ++i) mean[i] += scores[i] / static_cast<double>(readouts.size());
+    for (std::size_t i = 0; i < scores.size(); ++i)
+      mean[i] += scores[i] / static_cast<double>(readouts.size());
   }
   return mean;
 }
@@ -58,14 +60,17 @@ void collect_answers(const CompiledQuestions& compiled, std::span<const Reading>
       answer.probabilities.push_back(std::exp(scores[0]));
     } else {
       answer.probabilities.resize(scores.size());
-      for (std::size_t i = 0; i < scores.size(); ++i) answer.probabilities[decision.listed_at[i]] = std::exp(scores[i]);
+      for (std::size_t i = 0; i < scores.size(); ++i)
+        answer.probabilities[decision.listed_at[i]] = std::exp(scores[i]);
     }
-    if (label_mass) answer.label_mass = std::min(answer.label_mass.value_or(1), mean_mass(readouts, on_state));
+    if (label_mass)
+      answer.label_mass = std::min(answer.label_mass.value_or(1), mean_mass(readouts, on_state));
   }
 }
 
-void collect_traces(const CompiledQuestions& compiled, const Probe& probe, std::span<const Reading> readings,
-                    const Request& request, const Tokenizer& tokenizer, std::vector<ReadTrace>& traces) {
+void collect_traces(const CompiledQuestions& compiled, const Probe& probe,
+                    std::span<const Reading> readings, const Request& request,
+                    const Tokenizer& tokenizer, std::vector<ReadTrace>& traces) {
   // Every read lists its whole prompt, so a listing can be far larger than the tree.
   constexpr Index kMostListed = 1 << 22;
   const Plan& plan = *probe.plan;
@@ -73,15 +78,17 @@ void collect_traces(const CompiledQuestions& compiled, const Probe& probe, std::
   for (const ReadTrace& trace : traces) listed += std::ssize(trace.tokens);
   for (const Plan::Read& read : plan.reads()) listed += plan.node(read.node).position + 1;
   if (listed > kMostListed) {
-    throw TooManyTokens("the listing of prompts", listed, kMostListed, "its size; list fewer questions at once", false);
+    throw TooManyTokens("the listing of prompts", listed, kMostListed,
+                        "its size; list fewer questions at once", false);
   }
 
   for (std::size_t index = 0; index < compiled.items.size(); ++index) {
     for (const Readout& readout : probe.readouts[index]) {
       for (Index r = readout.first_read(); r < readout.end_read(); ++r) {
         const Plan::Read& read = plan.reads()[r];
-        ReadTrace& trace = traces.emplace_back(ReadTrace{request.questions[compiled.items[index].decision.question].id,
-                                                         &probe == &compiled.on_empty_state, "", plan.path_to(read.node), read.candidates});
+        ReadTrace& trace = traces.emplace_back(ReadTrace{
+            request.questions[compiled.items[index].decision.question].id,
+            &probe == &compiled.on_empty_state, "", plan.path_to(read.node), read.candidates});
         for (const Token token : trace.tokens) trace.prompt += tokenizer.decode(token);
         if (readings.empty()) continue;
         trace.logits = readings[r].logits;

@@ -35,7 +35,8 @@ void collect_answers(const CompiledQuestions& compiled, std::span<const Reading>
                      std::vector<Answer>& answers);
 
 // Appends the reads of one of the two probes. Without readings they have no logits.
-void collect_traces(const CompiledQuestions& compiled, const Probe& probe, std::span<const Reading> readings,
-                    const Request& request, const Tokenizer& tokenizer, std::vector<ReadTrace>& traces);
+void collect_traces(const CompiledQuestions& compiled, const Probe& probe,
+                    std::span<const Reading> readings, const Request& request,
+                    const Tokenizer& tokenizer, std::vector<ReadTrace>& traces);
 
 }  // namespace sayso

@@ -18,14 +18,16 @@ std::vector<Index> order_of(const Question& question, int index, int orders) {
   std::vector<Index> order(count);
   std::iota(order.begin(), order.end(), 0);
   if (question.type == QuestionType::score && index == 1) std::ranges::reverse(order);
-  if (question.type == QuestionType::choice) std::ranges::rotate(order, order.begin() + index * count / orders);
+  if (question.type == QuestionType::choice)
+    std::ranges::rotate(order, order.begin() + index * count / orders);
   return order;
 }
 
 Index text_bytes(const Request& request, Index index) {
   const Question& question = request.questions[index];
   std::size_t bytes = request.instructions.size() + question.instructions.size();
-  for (const Option& option : question.options) bytes += option.name.size() + option.description.size();
+  for (const Option& option : question.options)
+    bytes += option.name.size() + option.description.size();
   return static_cast<Index>(bytes);
 }
 
@@ -37,11 +39,13 @@ bool is_sarvam_1(const Tokenizer& tokenizer, const ChatFormat& format) {
 
 }  // namespace
 
-Compiler::Compiler(const Tokenizer& tokenizer, std::string_view chat_format, const Settings& defaults)
+Compiler::Compiler(const Tokenizer& tokenizer, std::string_view chat_format,
+                   const Settings& defaults)
     : tokenizer_(tokenizer),
       chat_(ChatFormat::select(tokenizer, chat_format)),
       plain_(ChatFormat::select(tokenizer, "none")),
-      model_style_(chat_.is_chat() && !is_sarvam_1(tokenizer, chat_) ? Style::chat : Style::completion),
+      model_style_(chat_.is_chat() && !is_sarvam_1(tokenizer, chat_) ? Style::chat
+                                                                     : Style::completion),
       defaults_(defaults),
       codes_(find_letter_codes(tokenizer)) {}
 
@@ -52,30 +56,41 @@ const ChatFormat& Compiler::format_for(Style style) const {
   return style == Style::chat ? chat_ : plain_;
 }
 
-std::vector<Token> Compiler::first_tokens() const {
-  std::vector<Token> first;
-  for (const ChatFormat* format : {&chat_, &plain_}) {
-    const std::vector<Token> head = tokenizer_.encode(wording::frame(*format, {}, "", {}).head);
-    if (head.empty()) fail(ErrorCode::bad_model, "the tokenizer has no tokens for plain English");
-    if (first.empty() || first.back() != head.front()) first.push_back(head.front());
-  }
-  return first;
+void Compiler::set_model_context(Index tokens) {
+  room_for_examples_ = 4 * std::ssize(presets().front()) <= tokens;
 }
 
-Method Compiler::method_for(const Question& question, const Request& request, const Settings& settings) const {
+std::vector<std::vector<Token>> Compiler::presets() const {
+  const auto head = [&](const ChatFormat& format) {
+    std::vector<Token> tokens = tokenizer_.encode(
+        wording::frame(format, {.examples = Settings::kMostExamples}, "", {}).head);
+    if (tokens.empty()) fail(ErrorCode::bad_model, "the tokenizer has no tokens for plain English");
+    return tokens;
+  };
+  const bool chat = model_style_ == Style::chat;
+  return {head(chat ? chat_ : plain_), {head(chat ? plain_ : chat_).front()}};
+}
+
+Method Compiler::method_for(const Question& question, const Request& request,
+                            const Settings& settings) const {
   const auto has_labels = [&] {
-    const auto fits = [](const Option& option) { return !option.name.empty() && std::ssize(option.name) <= kLongestLabel; };
+    const auto fits = [](const Option& option) {
+      return !option.name.empty() && std::ssize(option.name) <= kLongestLabel;
+    };
     return std::ranges::all_of(question.options, fits) &&
            !encode_answers(tokenizer_, wording::labels_of(question), Prompt().text("\n")).empty();
   };
-  return choose_method(question, merged(settings, defaults_), {model_style_, std::ssize(request.state), question.type != QuestionType::choice || has_labels()});
+  return choose_method(question, merged(settings, defaults_),
+                       {model_style_, room_for_examples_, std::ssize(request.state),
+                        question.type != QuestionType::choice || has_labels()});
 }
 
 wording::Frame Compiler::json_frame(const Request& request) const {
   Settings settings = request.settings;
   settings.scoring = Scoring::json;
   const Method method = method_for({}, request, settings);
-  return wording::frame(format_for(method.style), method, request.instructions, wording::ask_json(request));
+  return wording::frame(format_for(method.style), method, request.instructions,
+                        wording::ask_json(request));
 }
 
 std::vector<Token> Compiler::json_prompt(const Request& request, const TokenLimits& limits) const {
@@ -86,34 +101,44 @@ std::vector<Token> Compiler::json_prompt(const Request& request, const TokenLimi
 }
 
 std::vector<Compiler::Posed> Compiler::pose(const Request& request, const Decision& decision,
-                                            const Method& method, const wording::Frame& shared_json_frame) const {
+                                            const Method& method,
+                                            const wording::Frame& shared_json_frame) const {
   const Question& question = decision.asked;
   const std::string& id = request.questions[decision.question].id;
   const ChatFormat& format = format_for(method.style);
   if (question.options.size() == 1) return {};
   if (method.scoring == Scoring::letters && question.options.size() > codes_.size()) {
-    throw FieldError({"questions", id}, fmt::format("has {} options, but the tokenizer has only {} one-token codes",
-                                                    question.options.size(), codes_.size()), "too_long");
+    throw FieldError({"questions", id},
+                     fmt::format("has {} options, but the tokenizer has only {} one-token codes",
+                                 question.options.size(), codes_.size()),
+                     "too_long");
   }
   std::vector<Posed> orders;
   for (int index = 0; index < method.orders; ++index) {
-    const wording::Asking asking = method.scoring == Scoring::json
-                                       ? wording::Asking{.answers = wording::json_answers(request, decision)}
-                                       : wording::ask(question, method, order_of(question, index, method.orders), codes_);
-    orders.push_back({method.scoring == Scoring::json ? shared_json_frame : wording::frame(format, method, request.instructions, asking),
+    const wording::Asking asking =
+        method.scoring == Scoring::json
+            ? wording::Asking{.answers = wording::json_answers(request, decision)}
+            : wording::ask(question, method, order_of(question, index, method.orders), codes_);
+    orders.push_back({method.scoring == Scoring::json
+                          ? shared_json_frame
+                          : wording::frame(format, method, request.instructions, asking),
                       encode_answers(tokenizer_, asking.answers, format.end_of_answer())});
     if (orders.back().answers.empty()) {
-      throw FieldError({"questions", id}, "has options that are the same tokens to this model; rename them, or use letters", "value_error");
+      throw FieldError(
+          {"questions", id},
+          "has options that are the same tokens to this model; rename them, or use letters",
+          "value_error");
     }
   }
   return orders;
 }
 
-CompiledQuestions Compiler::compile(const Request& request, Index first, Index end, const TokenLimits& limits,
-                                    const PriorCache& priors) const {
+CompiledQuestions Compiler::compile(const Request& request, Index first, Index end,
+                                    const TokenLimits& limits, const PriorCache& priors) const {
   CompiledQuestions compiled;
   PlanWriter on_state(*compiled.on_state.plan, tokenizer_, request.state, limits);
-  PlanWriter on_empty_state(*compiled.on_empty_state.plan, tokenizer_, wording::kEmptyState, limits);
+  PlanWriter on_empty_state(*compiled.on_empty_state.plan, tokenizer_, wording::kEmptyState,
+                            limits);
   const bool is_json = merged(request.settings, defaults_).scoring == Scoring::json;
   const wording::Frame shared_json_frame = is_json ? json_frame(request) : wording::Frame();
 
@@ -122,21 +147,26 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
     for (Decision& decision : decisions_of(request, question)) {
       const Method method = method_for(decision.asked, request, request.settings);
       const std::vector<Posed> orders = pose(request, decision, method, shared_json_frame);
-      CompiledQuestions::Item& item = compiled.items.emplace_back(CompiledQuestions::Item{std::move(decision), method});
+      CompiledQuestions::Item& item =
+          compiled.items.emplace_back(CompiledQuestions::Item{std::move(decision), method});
       std::vector<Readout>& readouts = compiled.on_state.readouts.emplace_back();
       std::vector<Readout>& prior_readouts = compiled.on_empty_state.readouts.emplace_back();
-      for (const auto& [frame, answers] : orders) readouts.push_back(on_state.read(frame, answers, request.label_mass));
+      for (const auto& [frame, answers] : orders)
+        readouts.push_back(on_state.read(frame, answers, request.label_mass));
       if (method.prior == 0) continue;
 
       for (const auto& [frame, answers] : orders) {
         item.prior_key = PriorCache::extend(item.prior_key, frame.head.key() + frame.tail.key());
         for (const std::vector<Token>& answer : answers) {
-          item.prior_key = PriorCache::extend(item.prior_key, {reinterpret_cast<const char*>(answer.data()), answer.size() * sizeof(Token)});
+          item.prior_key = PriorCache::extend(
+              item.prior_key,
+              {reinterpret_cast<const char*>(answer.data()), answer.size() * sizeof(Token)});
         }
       }
       item.prior = priors.find(item.prior_key);
       if (!item.prior.empty()) continue;
-      for (const auto& [frame, answers] : orders) prior_readouts.push_back(on_empty_state.read(frame, answers, false));
+      for (const auto& [frame, answers] : orders)
+        prior_readouts.push_back(on_empty_state.read(frame, answers, false));
     }
   }
   return compiled;

@@ -12,19 +12,26 @@ class Compiler {
 
   // Questions [first, end) of the request. Priors that `priors` has are not read again.
   [[nodiscard]] CompiledQuestions compile(const Request& request, Index first, Index end,
-                                          const TokenLimits& limits, const PriorCache& priors) const;
+                                          const TokenLimits& limits,
+                                          const PriorCache& priors) const;
 
   // The prompt after which the model writes all of the answers as JSON, up to wording::kJsonStart.
-  [[nodiscard]] std::vector<Token> json_prompt(const Request& request, const TokenLimits& limits) const;
+  [[nodiscard]] std::vector<Token> json_prompt(const Request& request,
+                                               const TokenLimits& limits) const;
 
-  // The tokens that prompts can start with.
-  [[nodiscard]] std::vector<Token> first_tokens() const;
+  // The fixed starts of prompts: the model's usual one in full, then the first token of the other
+  // style's. They depend on no setting but the chat format.
+  [[nodiscard]] std::vector<std::vector<Token>> presets() const;
+
+  // By default the examples may take a quarter of it. Call this before compiling.
+  void set_model_context(Index tokens);
 
   [[nodiscard]] const ChatFormat& chat_format() const { return chat_; }
 
  private:
   [[nodiscard]] const ChatFormat& format_for(Style style) const;
-  [[nodiscard]] Method method_for(const Question& question, const Request& request, const Settings& settings) const;
+  [[nodiscard]] Method method_for(const Question& question, const Request& request,
+                                  const Settings& settings) const;
   [[nodiscard]] wording::Frame json_frame(const Request& request) const;
 
   // One order of a decision's options, ready for any state.
@@ -32,13 +39,15 @@ class Compiler {
     wording::Frame frame;
     std::vector<std::vector<Token>> answers;  // by option
   };
-  [[nodiscard]] std::vector<Posed> pose(const Request& request, const Decision& decision, const Method& method,
+  [[nodiscard]] std::vector<Posed> pose(const Request& request, const Decision& decision,
+                                        const Method& method,
                                         const wording::Frame& shared_json_frame) const;
 
   const Tokenizer& tokenizer_;
   ChatFormat chat_;
   ChatFormat plain_;
   Style model_style_;
+  bool room_for_examples_ = true;
   Settings defaults_;
   std::vector<std::string> codes_;
 };

@@ -8,8 +8,12 @@
 namespace sayso {
 namespace {
 
-Decision yes_or_no(Index question, Index option, std::string instructions, const std::vector<Option>& sides) {
-  Decision decision{question, option, {"", QuestionType::noul, std::move(instructions), {{"true"}, {"false"}}}, {0, 1}};
+Decision yes_or_no(Index question, Index option, std::string instructions,
+                   const std::vector<Option>& sides) {
+  Decision decision{question,
+                    option,
+                    {"", QuestionType::noul, std::move(instructions), {{"true"}, {"false"}}},
+                    {0, 1}};
   for (const Option& side : sides) decision.asked.options[side.name == "true" ? 0 : 1] = side;
   return decision;
 }
@@ -18,18 +22,22 @@ Decision yes_or_no(Index question, Index option, std::string instructions, const
 
 std::vector<Decision> decisions_of(const Request& request, Index question) {
   const Question& whole = request.questions[question];
-  if (whole.type == QuestionType::noul) return {yes_or_no(question, -1, whole.instructions, whole.options)};
+  if (whole.type == QuestionType::noul)
+    return {yes_or_no(question, -1, whole.instructions, whole.options)};
   if (whole.type == QuestionType::independent) {
     std::vector<Decision> decisions;
     for (const Option& option : whole.options) {
-      decisions.push_back(yes_or_no(question, std::ssize(decisions), wording::ask_about(whole, option), {}));
+      decisions.push_back(
+          yes_or_no(question, std::ssize(decisions), wording::ask_about(whole, option), {}));
     }
     return decisions;
   }
-  Decision decision{question, -1, {"", whole.type, whole.instructions}, std::vector<Index>(whole.options.size())};
+  Decision decision{
+      question, -1, {"", whole.type, whole.instructions}, std::vector<Index>(whole.options.size())};
   std::iota(decision.listed_at.begin(), decision.listed_at.end(), 0);
   if (whole.type == QuestionType::choice) {
-    std::ranges::sort(decision.listed_at, {}, [&](Index i) -> const std::string& { return whole.options[i].name; });
+    std::ranges::sort(decision.listed_at, {},
+                      [&](Index i) -> const std::string& { return whole.options[i].name; });
   }
   for (const Index i : decision.listed_at) decision.asked.options.push_back(whole.options[i]);
   return {std::move(decision)};

@@ -18,6 +18,11 @@ struct Decision {
   std::vector<Index> listed_at;  // where the caller listed each option
 };
 
+// Whether an option's description adds to its name.
+inline bool is_described(const Option& option) {
+  return !option.description.empty() && option.description != option.name;
+}
+
 std::vector<Decision> decisions_of(const Request& request, Index question);
 
 }  // namespace sayso

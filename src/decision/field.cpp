@@ -71,14 +71,16 @@ const Json::object_t& Field::object() const {
 
 Field Field::operator[](std::string_view key) const {
   const auto& all = object();
-  const auto member = std::ranges::find(all, key, [](const auto& pair) { return std::string_view(pair.first); });
+  const auto member =
+      std::ranges::find(all, key, [](const auto& pair) { return std::string_view(pair.first); });
   return child(key, member == all.end() ? nullptr : &member->second);
 }
 
 void Field::check_size(Index least, Index most, std::string_view noun) const {
   const Index size = std::ssize(*value_);
   if (size >= least && size <= most) return;
-  refuse(fmt::format("needs {} to {} {}, not {}", least, most, noun, size), size < least ? "too_short" : "too_long");
+  refuse(fmt::format("needs {} to {} {}, not {}", least, most, noun, size),
+         size < least ? "too_short" : "too_long");
 }
 
 std::vector<Field> Field::members(Index least, Index most, std::string_view noun) const {
@@ -125,7 +127,8 @@ double Field::number(double least, double most) const {
 Index Field::word(std::span<const std::string_view> words) const {
   const auto found = std::ranges::find(words, text());
   if (found == words.end()) {
-    refuse(fmt::format("is \"{:.50}\", but must be one of {}", text(), fmt::join(words, ", ")), "enum");
+    refuse(fmt::format("is \"{:.50}\", but must be one of {}", text(), fmt::join(words, ", ")),
+           "enum");
   }
   return found - words.begin();
 }
@@ -140,7 +143,9 @@ std::string Field::content() const {
 void Field::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const auto& [key, value] : object()) {
     if (std::ranges::find(keys, key) == keys.end() && !key.starts_with("x_")) {
-      child(key, &value).refuse(fmt::format("is not known here; the fields are {}", fmt::join(keys, ", ")), "extra_forbidden");
+      child(key, &value)
+          .refuse(fmt::format("is not known here; the fields are {}", fmt::join(keys, ", ")),
+                  "extra_forbidden");
     }
   }
 }

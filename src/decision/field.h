@@ -40,7 +40,8 @@ class Field {
   [[nodiscard]] const std::string& key() const { return location_.back(); }
   // The same value, with one more step in its location.
   [[nodiscard]] Field tagged(std::string_view tag) const { return child(tag, value_); }
-  [[noreturn]] void refuse(const std::string& problem, const std::string& kind = "value_error") const;
+  [[noreturn]] void refuse(const std::string& problem,
+                           const std::string& kind = "value_error") const;
 
  private:
   [[nodiscard]] Field child(std::string_view key, const Json* value) const;

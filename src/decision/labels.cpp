@@ -33,41 +33,51 @@ Index find_option(const Question& question, const std::string& text, const Field
   const std::string wanted = comparable(text);
   for (Index i = 0; i < count; ++i) {
     if (comparable(outcome_name(question, i)) == wanted ||
-        (question.type == QuestionType::score && comparable(question.options[i].description) == wanted)) {
+        (question.type == QuestionType::score &&
+         comparable(question.options[i].description) == wanted)) {
       alike.push_back(i);
     }
   }
   if (alike.size() == 1) return alike.front();
-  label.refuse(fmt::format("is \"{:.100}\", which is {} of the question's {}", text, alike.empty() ? "none" : "like several",
-                           question.type == QuestionType::score ? fmt::format("levels (0 to {})", count - 1) : "options"));
-}
-
-std::vector<Index> read_label(const Question& question, const Field& label) {
-  if (question.type == QuestionType::noul) return {read_yes_or_no(label)};
-  if (question.type != QuestionType::independent) return {find_option(question, text_of(label), label)};
-  std::vector<Index> picks(question.options.size(), 1);
-  const bool listed = label.json().is_array();
-  const Index most = std::ssize(picks);
-  for (const Field& entry : listed ? label.items(0, most, "options") : label.members(0, most, "options")) {
-    picks[find_option(question, listed ? text_of(entry) : entry.key(), entry)] = listed ? 0 : read_yes_or_no(entry);
-  }
-  return picks;
+  label.refuse(fmt::format("is \"{:.100}\", which is {} of the question's {}", text,
+                           alike.empty() ? "none" : "like several",
+                           question.type == QuestionType::score
+                               ? fmt::format("levels (0 to {})", count - 1)
+                               : "options"));
 }
 
 }  // namespace
 
-std::string outcome_name(const Question& question, Index outcome) {
-  if (question.type == QuestionType::noul) return outcome == 0 ? "true" : "false";
-  return question.type == QuestionType::score ? std::to_string(outcome) : question.options[outcome].name;
+std::vector<Index> read_label(const Question& question, const Field& label) {
+  if (question.type == QuestionType::noul) return {read_yes_or_no(label)};
+  if (question.type != QuestionType::independent)
+    return {find_option(question, text_of(label), label)};
+  std::vector<Index> picks(question.options.size(), 1);
+  const bool listed = label.json().is_array();
+  const Index most = std::ssize(picks);
+  for (const Field& entry :
+       listed ? label.items(0, most, "options") : label.members(0, most, "options")) {
+    picks[find_option(question, listed ? text_of(entry) : entry.key(), entry)] =
+        listed ? 0 : read_yes_or_no(entry);
+  }
+  return picks;
 }
 
-std::vector<std::vector<Index>> read_expected(const Field& expected, std::span<const Question> questions) {
+std::string outcome_name(const Question& question, Index outcome) {
+  if (question.type == QuestionType::noul) return outcome == 0 ? "true" : "false";
+  return question.type == QuestionType::score ? std::to_string(outcome)
+                                              : question.options[outcome].name;
+}
+
+std::vector<std::vector<Index>> read_expected(const Field& expected,
+                                              std::span<const Question> questions) {
   std::vector<std::vector<Index>> picks(questions.size());
   if (!expected) return picks;
   for (const Field& label : expected.members(0, Request::kMostQuestions, "labels")) {
     auto question = std::ranges::find(questions, label.key(), &Question::id);
     if (question == questions.end()) {
-      question = std::ranges::find(questions, comparable(label.key()), [](const Question& q) { return comparable(q.id); });
+      question = std::ranges::find(questions, comparable(label.key()),
+                                   [](const Question& q) { return comparable(q.id); });
     }
     if (question == questions.end()) label.refuse("is not one of the questions");
     if (label) picks[question - questions.begin()] = read_label(*question, label);

@@ -9,7 +9,10 @@ namespace sayso {
 // without one has none. A label is an option's name, a level's index or text, true/false or yes/no,
 // and for an independent question the list of options that apply. Letter case is forgiven where it
 // is not ambiguous.
-std::vector<std::vector<Index>> read_expected(const Field& expected, std::span<const Question> questions);
+std::vector<std::vector<Index>> read_expected(const Field& expected,
+                                              std::span<const Question> questions);
+
+std::vector<Index> read_label(const Question& question, const Field& label);
 
 // What an answer with this index is called.
 std::string outcome_name(const Question& question, Index outcome);

@@ -3,48 +3,84 @@
 #include <algorithm>
 #include <cmath>
 
+#include "decision/decision.h"
+
 namespace sayso {
 namespace {
 
-constexpr Index kShortState = 1024;  // bytes
+constexpr Index kShortState = 512;  // bytes: cheap enough to read again for each scale
+constexpr Index kShortList = 16;    // options
 
 template <class Enum>
 Enum or_automatic(const std::optional<Enum>& setting, Enum fallback) {
-  return setting.value_or(Enum::automatic) == Enum::automatic ? fallback : setting.value_or(fallback);
+  return setting.value_or(Enum::automatic) == Enum::automatic ? fallback
+                                                              : setting.value_or(fallback);
+}
+
+bool can_go_unlisted(const Question& question, Scoring scoring) {
+  return question.type == QuestionType::choice && scoring == Scoring::labels;
+}
+
+Layout default_layout(const Question& question, Scoring scoring, Index state_bytes) {
+  if (scoring == Scoring::json) return Layout::state_first;
+  if (question.type == QuestionType::score)
+    return state_bytes <= kShortState ? Layout::question_first : Layout::state_first;
+  if (std::ssize(question.options) <= kShortList) return Layout::state_first;
+  // Descriptions must reach the model, so their list is given, ahead of the state where it stays
+  // cached.
+  const bool bare = std::ranges::none_of(question.options, is_described);
+  return bare && can_go_unlisted(question, scoring) ? Layout::unlisted : Layout::question_first;
 }
 
 }  // namespace
 
 Settings merged(const Settings& settings, const Settings& defaults) {
-  const auto either = [&](auto member) { return settings.*member ? settings.*member : defaults.*member; };
-  return {either(&Settings::scoring), either(&Settings::style), either(&Settings::layout), either(&Settings::examples),
-          either(&Settings::orders), either(&Settings::prior), either(&Settings::temperature)};
+  const auto either = [&](auto member) {
+    return settings.*member ? settings.*member : defaults.*member;
+  };
+  return {either(&Settings::scoring),    either(&Settings::style),  either(&Settings::layout),
+          either(&Settings::examples),   either(&Settings::orders), either(&Settings::prior),
+          either(&Settings::temperature)};
 }
 
-Method choose_method(const Question& question, const Settings& settings, const Circumstances& circumstances) {
+Method choose_method(const Question& question, const Settings& settings,
+                     const Circumstances& circumstances) {
   const QuestionType type = question.type;
   Method method;
-  method.scoring = or_automatic(settings.scoring, circumstances.has_labels ? Scoring::labels : Scoring::letters);
+  method.scoring =
+      or_automatic(settings.scoring, circumstances.has_labels ? Scoring::labels : Scoring::letters);
   method.style = or_automatic(settings.style, circumstances.model_style);
+  method.layout = or_automatic(settings.layout,
+                               default_layout(question, method.scoring, circumstances.state_bytes));
+  if (method.layout == Layout::unlisted && !can_go_unlisted(question, method.scoring))
+    method.layout = Layout::state_first;
+
   const bool json = method.scoring == Scoring::json;
-  const bool scale_first = !json && type == QuestionType::score && circumstances.state_bytes <= kShortState;
-  method.layout = or_automatic(settings.layout, scale_first ? Layout::question_first : Layout::state_first);
-  method.examples = settings.examples.value_or(json || type == QuestionType::score ? 0 : Settings::kMostExamples);
-  const int distinct_orders = json || type == QuestionType::noul ? 1
-                              : type == QuestionType::score      ? 2
-                                                                 : static_cast<int>(question.options.size());
+  const bool scale_first = type == QuestionType::score && method.layout == Layout::question_first;
+  const bool teach = !json && !scale_first && circumstances.room_for_examples;
+  method.examples = settings.examples.value_or(teach ? Settings::kMostExamples : 0);
+
+  const bool listed = !json && type != QuestionType::noul && method.layout != Layout::unlisted;
+  const int distinct_orders = !listed ? 1
+                              : type == QuestionType::score
+                                  ? 2
+                                  : static_cast<int>(question.options.size());
   method.orders = std::min(settings.orders.value_or(1), distinct_orders);
-  method.prior = settings.prior.value_or(json ? 0 : type == QuestionType::noul ? 1 : 0.5);
+  method.prior = settings.prior.value_or(json || type == QuestionType::score ? 0
+                                         : listed                            ? 0.5
+                                                                             : 1);
   method.temperature = settings.temperature.value_or(1);
   return method;
 }
 
 // An empty state favours no option of a choice. But it gives no reason to say yes, so there the
 // right answer to it is not an even one.
-void remove_prior(QuestionType type, double weight, std::span<const double> prior, std::span<double> scores) {
+void remove_prior(QuestionType type, double weight, std::span<const double> prior,
+                  std::span<double> scores) {
   constexpr double kYesToNothing = 0.1;
   for (std::size_t i = 0; i < scores.size(); ++i) scores[i] -= weight * prior[i];
-  if (type == QuestionType::noul) scores[0] += weight * std::log(kYesToNothing / (1 - kYesToNothing));
+  if (type == QuestionType::noul)
+    scores[0] += weight * std::log(kYesToNothing / (1 - kYesToNothing));
 }
 
 }  // namespace sayso

@@ -12,13 +12,16 @@ Settings merged(const Settings& settings, const Settings& defaults);
 // none can move an answer.
 struct Circumstances {
   Style model_style;
+  bool room_for_examples;  // in the model's context
   Index state_bytes;
   bool has_labels;  // the options' names can be read as text
 };
 
-Method choose_method(const Question& question, const Settings& settings, const Circumstances& circumstances);
+Method choose_method(const Question& question, const Settings& settings,
+                     const Circumstances& circumstances);
 
 // Takes `weight` of the answer to an empty state out of `scores`. Both are log-probabilities.
-void remove_prior(QuestionType type, double weight, std::span<const double> prior, std::span<double> scores);
+void remove_prior(QuestionType type, double weight, std::span<const double> prior,
+                  std::span<double> scores);
 
 }  // namespace sayso

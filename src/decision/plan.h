@@ -54,7 +54,7 @@ class Plan {
 // What the model gave at one read.
 struct Reading {
   std::vector<float> logits;  // by candidate
-  float log_total = 0;  // log(sum(exp(logit))) over the vocabulary
+  float log_total = 0;        // log(sum(exp(logit))) over the vocabulary
   std::vector<float> every_logit;
 };
 

@@ -12,13 +12,17 @@ void TokenLimits::check_bytes(Index bytes, const Tokenizer& tokenizer) const {
 
 Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
   limits_.check_bytes(frame.head.bytes() + std::ssize(state_) + frame.tail.bytes(), tokenizer_);
-  const auto [state_end, new_head] = state_ends_.try_emplace(frame.head.key() + std::string(frame.after_state));
+  const auto [state_end, new_head] =
+      state_ends_.try_emplace(frame.head.key() + std::string(frame.after_state));
   if (new_head) {
     const auto [tokens, new_state] = state_tokens_.try_emplace(frame.after_state);
     if (new_state) {
-      tokens->second = tokenizer_.encode(std::string(wording::kCueEnd) + " " + std::string(state_).append(frame.after_state), After::text);
+      tokens->second = tokenizer_.encode(
+          std::string(wording::kCueEnd) + " " + std::string(state_).append(frame.after_state),
+          After::text);
     }
-    state_end->second = plan_.extend(plan_.extend(Plan::kRoot, tokenizer_.encode(frame.head)), tokens->second);
+    state_end->second =
+        plan_.extend(plan_.extend(Plan::kRoot, tokenizer_.encode(frame.head)), tokens->second);
   }
   // Under JSON scoring every question has the same long tail.
   if (auto tail = std::pair(state_end->second, frame.tail.key()); tail != last_tail_) {
@@ -28,23 +32,27 @@ Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
   return last_end_;
 }
 
-Readout PlanWriter::read(const wording::Frame& frame, std::span<const std::vector<Token>> answers, bool absolute) {
+Readout PlanWriter::read(const wording::Frame& frame, std::span<const std::vector<Token>> answers,
+                         bool absolute) {
   Readout readout(plan_, write(frame), answers, absolute);
   if (plan_.depth() > limits_.prompt) {
     throw TooManyTokens("the prompt", plan_.depth(), limits_.prompt, limits_.prompt_set_by);
   }
   if (plan_.tokens() > limits_.request) {
-    throw TooManyTokens("the request", plan_.tokens(), limits_.request, "--max-request-tokens", false);
+    throw TooManyTokens("the request", plan_.tokens(), limits_.request, "--max-request-tokens",
+                        false);
   }
   return readout;
 }
 
-std::vector<std::vector<Token>> encode_answers(const Tokenizer& tokenizer, std::span<const std::string> answers,
+std::vector<std::vector<Token>> encode_answers(const Tokenizer& tokenizer,
+                                               std::span<const std::string> answers,
                                                const Prompt& terminator) {
   for (const Prompt& ending : {Prompt(), terminator}) {
     std::vector<std::vector<Token>> encoded;
     for (const std::string& answer : answers) {
-      encoded.push_back(tokenizer.encode(Prompt().text(wording::kCueEnd).text(" " + answer).append(ending), After::text));
+      encoded.push_back(tokenizer.encode(
+          Prompt().text(wording::kCueEnd).text(" " + answer).append(ending), After::text));
     }
     if (!any_overlap(encoded)) return encoded;
   }

@@ -19,14 +19,16 @@ struct TokenLimits {
 // Writes prompts about one state into a plan. What they repeat is tokenized once.
 class PlanWriter {
  public:
-  PlanWriter(Plan& plan, const Tokenizer& tokenizer, std::string_view state, const TokenLimits& limits)
+  PlanWriter(Plan& plan, const Tokenizer& tokenizer, std::string_view state,
+             const TokenLimits& limits)
       : plan_(plan), tokenizer_(tokenizer), state_(state), limits_(limits) {}
 
   // Returns the node of the prompt's last token.
   Plan::NodeId write(const wording::Frame& frame);
 
   // Writes a prompt and its possible answers. For `absolute`, see Readout.
-  Readout read(const wording::Frame& frame, std::span<const std::vector<Token>> answers, bool absolute);
+  Readout read(const wording::Frame& frame, std::span<const std::vector<Token>> answers,
+               bool absolute);
 
  private:
   Plan& plan_;
@@ -35,13 +37,14 @@ class PlanWriter {
   const TokenLimits& limits_;
   std::map<std::string_view, std::vector<Token>> state_tokens_;  // by what follows the state
   std::map<std::string, Plan::NodeId> state_ends_;               // by all that surrounds it
-  std::pair<Plan::NodeId, std::string> last_tail_;  // where it started, and its key
+  std::pair<Plan::NodeId, std::string> last_tail_;               // where it started, and its key
   Plan::NodeId last_end_ = Plan::kNone;
 };
 
 // The tokens of each answer, from the colon that ends the prompt's cue. If one answer starts
 // another, all of them get the `terminator`. Returns nothing if two cannot be told apart even so.
-std::vector<std::vector<Token>> encode_answers(const Tokenizer& tokenizer, std::span<const std::string> answers,
+std::vector<std::vector<Token>> encode_answers(const Tokenizer& tokenizer,
+                                               std::span<const std::string> answers,
                                                const Prompt& terminator);
 
 }  // namespace sayso

@@ -26,7 +26,8 @@ void PriorCache::store(const Key& key, const std::vector<double>& prior) {
     priors_.clear();
     bytes_ = 0;
   }
-  if (priors_.emplace(key, prior).second) bytes_ += kEntryBytes + std::ssize(prior) * Index{sizeof(double)};
+  if (priors_.emplace(key, prior).second)
+    bytes_ += kEntryBytes + std::ssize(prior) * Index{sizeof(double)};
 }
 
 }  // namespace sayso

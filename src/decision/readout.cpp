@@ -36,12 +36,14 @@ Readout::Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<To
       if (added) reads.push_back({node, {}});
       std::vector<Token>& candidates = reads[entry->second].second;
       auto candidate = std::ranges::find(candidates, continuations[option][at]);
-      if (candidate == candidates.end()) candidate = candidates.insert(candidate, continuations[option][at]);
+      if (candidate == candidates.end())
+        candidate = candidates.insert(candidate, continuations[option][at]);
       steps_[option].push_back({first_read_ + entry->second, candidate - candidates.begin()});
     }
   }
   for (auto& [node, candidates] : reads) {
-    plan.read(node, std::move(candidates), node == fork && !absolute ? Plan::Scope::candidates : Plan::Scope::log_total);
+    plan.read(node, std::move(candidates),
+              node == fork && !absolute ? Plan::Scope::candidates : Plan::Scope::log_total);
   }
   end_read_ = std::ssize(plan.reads());
 }
@@ -53,7 +55,8 @@ std::vector<double> Readout::log_likelihoods(std::span<const Reading> readings) 
     for (const auto [read, candidate] : steps) {
       sum += static_cast<double>(readings[read].logits[candidate]) - readings[read].log_total;
     }
-    if (!std::isfinite(sum)) fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
+    if (!std::isfinite(sum))
+      fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
     sums.push_back(sum);
   }
   return sums;

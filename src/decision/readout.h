@@ -12,9 +12,11 @@ class Readout {
  public:
   // No continuation may be empty, or the start of another. `absolute` also measures the first step
   // against the whole vocabulary, which the comparison itself does not need.
-  Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<Token>> continuations, bool absolute);
+  Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<Token>> continuations,
+          bool absolute);
 
-  // By continuation, from the token at which they part. Without `absolute`, up to a common constant.
+  // By continuation, from the token at which they part. Without `absolute`, up to a common
+  // constant.
   [[nodiscard]] std::vector<double> log_likelihoods(std::span<const Reading> readings) const;
 
   // Its reads in the plan.

@@ -36,17 +36,20 @@ std::ptrdiff_t top_option(std::span<const double> probabilities) {
 
 double expected_level(std::span<const double> probabilities) {
   double mean = 0;
-  for (std::size_t i = 0; i < probabilities.size(); ++i) mean += static_cast<double>(i) * probabilities[i];
-  return std::min(mean, static_cast<double>(probabilities.size() - 1));  // rounding can pass the top
+  for (std::size_t i = 0; i < probabilities.size(); ++i)
+    mean += static_cast<double>(i) * probabilities[i];
+  return std::min(mean,
+                  static_cast<double>(probabilities.size() - 1));  // rounding can pass the top
 }
 
 double confidence(QuestionType type, std::span<const double> probabilities, ConfidenceRule rule) {
   const auto count = static_cast<double>(probabilities.size());
   const double top = probabilities[top_option(probabilities)];
   if (probabilities.size() == 1 || rule == ConfidenceRule::top) return top;
-  const double value = rule == ConfidenceRule::entropy ? 1 - entropy(probabilities) / std::log(count)
-                       : type == QuestionType::score   ? concentration(probabilities)
-                                                       : (top - 1 / count) / (1 - 1 / count);
+  const double value = rule == ConfidenceRule::entropy
+                           ? 1 - entropy(probabilities) / std::log(count)
+                       : type == QuestionType::score ? concentration(probabilities)
+                                                     : (top - 1 / count) / (1 - 1 / count);
   return std::clamp(value, 0.0, 1.0);
 }
 

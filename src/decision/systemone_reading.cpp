@@ -10,7 +10,8 @@ namespace {
 
 Option read_option(std::string name, const Field& description) {
   const bool structured = description && description.json().is_structured();
-  return {std::move(name), description.content_or_empty(), structured ? to_text(description.json()) : ""};
+  return {std::move(name), description.content_or_empty(),
+          structured ? to_text(description.json()) : ""};
 }
 
 std::vector<Option> read_options(QuestionType type, const Field& criteria) {
@@ -31,14 +32,17 @@ std::vector<Option> read_options(QuestionType type, const Field& criteria) {
 }
 
 Question read_question(const Field& entry) {
-  if (entry["type"].text() == "box") entry["type"].refuse("box questions are not supported", "unsupported");
+  if (entry["type"].text() == "box")
+    entry["type"].refuse("box questions are not supported", "unsupported");
   const Index type = entry["type"].word(kQuestionTypeNames);
   for (const char* key : {"depends_on", "ask_if"}) {
-    if (entry[key]) entry[key].refuse("is not supported: each question is judged on its own", "unsupported");
+    if (entry[key])
+      entry[key].refuse("is not supported: each question is judged on its own", "unsupported");
   }
   entry.allow_only({"type", "instructions", "criteria"});
   const Field typed = entry.tagged(kQuestionTypeNames[type]);  // as the hosted API names places
-  Question question{entry.key(), static_cast<QuestionType>(type), typed["instructions"].content_or_empty()};
+  Question question{entry.key(), static_cast<QuestionType>(type),
+                    typed["instructions"].content_or_empty()};
   question.options = read_options(question.type, typed["criteria"]);
   return question;
 }
@@ -50,15 +54,22 @@ void refuse_unsupported(const Field& body) {
     if (const Field field = body[key]; field && used(field)) field.refuse(reason, "unsupported");
   };
   const auto always = [](const Field& /*field*/) { return true; };
-  refuse_if("steps", [](const Field& f) { return f.integer(1, kAny) > 1; }, "must be 1: answers are read in one step");
-  refuse_if("think", [](const Field& f) { return f.integer(0, kAny) > 0; }, "must be 0: no thought is generated");
-  refuse_if("sequential", [](const Field& f) { return f.flag(); }, "is not supported: no question sees another's answer");
+  refuse_if(
+      "steps", [](const Field& f) { return f.integer(1, kAny) > 1; },
+      "must be 1: answers are read in one step");
+  refuse_if(
+      "think", [](const Field& f) { return f.integer(0, kAny) > 0; },
+      "must be 0: no thought is generated");
+  refuse_if(
+      "sequential", [](const Field& f) { return f.flag(); },
+      "is not supported: no question sees another's answer");
   refuse_if("ask", always, "is not supported: send only the questions to answer");
   refuse_if("depends_on", always, "is not supported: each question is judged on its own");
   refuse_if("ask_if", always, "is not supported: every question is answered");
 
   const auto attached = [](const Field& f) { return !f.json().empty(); };
-  for (const char* key : {"files", "documents"}) refuse_if(key, attached, "attachments are not supported: put their text in the state");
+  for (const char* key : {"files", "documents"})
+    refuse_if(key, attached, "attachments are not supported: put their text in the state");
   for (const char* key : {"assets", "images", "videos", "audios"}) {
     if (body[key] && attached(body[key])) {
       throw Error(ErrorCode::unavailable, fmt::format("{}: this model reads text only", key));
@@ -75,7 +86,8 @@ bool read_extensions(const Field& body, Request& request) {
   };
   Settings& settings = request.settings;
   request.instructions = field("instructions").content_or_empty();
-  if (const Field f = field("scoring")) settings.scoring = static_cast<Scoring>(f.word(kScoringNames));
+  if (const Field f = field("scoring"))
+    settings.scoring = static_cast<Scoring>(f.word(kScoringNames));
   if (const Field f = field("style")) settings.style = static_cast<Style>(f.word(kStyleNames));
   if (const Field f = field("layout")) settings.layout = static_cast<Layout>(f.word(kLayoutNames));
   if (const Field f = field("examples")) settings.examples = f.integer(0, Settings::kMostExamples);
@@ -84,7 +96,8 @@ bool read_extensions(const Field& body, Request& request) {
   if (const Field f = field("temperature")) settings.temperature = f.number(0.01, 100);
   if (const Field f = field("label_mass")) request.label_mass = f.flag();
   // These steer a diffusion model's noisy reads. Every read of these models is the same.
-  for (const char* key : {"samples", "auto_max", "auto_threshold", "seed", "steps", "think", "chunk_rows", "chunk_prompt"}) {
+  for (const char* key : {"samples", "auto_max", "auto_threshold", "seed", "steps", "think",
+                          "chunk_rows", "chunk_prompt"}) {
     field(key);
   }
   return extended;

@@ -13,7 +13,9 @@ template <class Value>
 Json by_option(const Question& question, const Value& value) {
   Json object = Json::object();
   for (std::size_t i = 0; i < question.options.size(); ++i) {
-    append_member(object, question.type == QuestionType::score ? std::to_string(i) : question.options[i].name, value(i));
+    append_member(
+        object, question.type == QuestionType::score ? std::to_string(i) : question.options[i].name,
+        value(i));
   }
   return object;
 }
@@ -31,9 +33,11 @@ Json answer_json(const Question& question, const Answer& answer, ConfidenceRule 
   }
   if (question.type == QuestionType::choice) out["choice"] = question.options[top_option(p)].name;
   if (question.type == QuestionType::score) out["score"] = expected_level(p);
-  if (question.type != QuestionType::independent) out["confidence"] = confidence(question.type, p, rule);
+  if (question.type != QuestionType::independent)
+    out["confidence"] = confidence(question.type, p, rule);
   if (question.type == QuestionType::score) {
-    out["legend"] = by_option(question, [&](std::size_t i) { return description_json(question.options[i]); });
+    out["legend"] =
+        by_option(question, [&](std::size_t i) { return description_json(question.options[i]); });
   }
   out["probabilities"] = by_option(question, [&](std::size_t i) { return p[i]; });
   return out;
@@ -89,20 +93,25 @@ Json reads_json(const Reply& reply) {
 }  // namespace
 
 Json question_json(const Question& question) {
-  Json out = {{"type", name_of(question.type, kQuestionTypeNames)}, {"instructions", question.instructions}};
+  Json out = {{"type", name_of(question.type, kQuestionTypeNames)},
+              {"instructions", question.instructions}};
   if (question.type == QuestionType::score) {
     for (const Option& level : question.options) out["criteria"].push_back(description_json(level));
   } else if (!question.options.empty()) {
     out["criteria"] = by_option(question, [&](std::size_t i) {
-      return question.options[i].description.empty() ? Json() : description_json(question.options[i]);
+      return question.options[i].description.empty() ? Json()
+                                                     : description_json(question.options[i]);
     });
   }
   return out;
 }
 
 Json request_json(const Request& request, const std::string& state) {
-  Json body = {{"model", request.model.empty() ? "jev-latest" : request.model}, {"state", state}, {"questions", Json::object()}};
-  for (const Question& question : request.questions) append_member(body["questions"], question.id, question_json(question));
+  Json body = {{"model", request.model.empty() ? "jev-latest" : request.model},
+               {"state", state},
+               {"questions", Json::object()}};
+  for (const Question& question : request.questions)
+    append_member(body["questions"], question.id, question_json(question));
   const Settings& settings = request.settings;
   if (!request.instructions.empty()) body["instructions"] = request.instructions;
   if (settings.scoring) body["scoring"] = name_of(*settings.scoring, kScoringNames);
@@ -118,7 +127,8 @@ Json request_json(const Request& request, const std::string& state) {
 Json answers_json(const Request& request, const Reply& reply, ConfidenceRule rule) {
   Json answers = Json::object();
   for (std::size_t i = 0; i < request.questions.size(); ++i) {
-    append_member(answers, request.questions[i].id, answer_json(request.questions[i], reply.answers[i], rule));
+    append_member(answers, request.questions[i].id,
+                  answer_json(request.questions[i], reply.answers[i], rule));
   }
   return answers;
 }

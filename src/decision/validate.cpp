@@ -20,15 +20,18 @@ void validate(const Question& question) {
   };
   const std::vector<Option>& options = question.options;
   if (question.type == QuestionType::noul) {
-    if (!std::ranges::all_of(options, [](const Option& o) { return o.name == "true" || o.name == "false"; })) {
+    if (!std::ranges::all_of(
+            options, [](const Option& o) { return o.name == "true" || o.name == "false"; })) {
       refuse("criteria", "may describe only true and false");
     }
-    if (is_blank(question.instructions) && std::ranges::all_of(options, is_blank, &Option::description)) {
+    if (is_blank(question.instructions) &&
+        std::ranges::all_of(options, is_blank, &Option::description)) {
       refuse("instructions", "a yes/no question needs instructions or criteria");
     }
     return;
   }
-  const Index most = question.type == QuestionType::score ? Request::kMostLevels : Request::kMostOptions;
+  const Index most =
+      question.type == QuestionType::score ? Request::kMostLevels : Request::kMostOptions;
   if (options.empty() || std::ssize(options) > most) {
     refuse("criteria", fmt::format("needs 1 to {} entries, not {}", most, options.size()));
   }
@@ -44,7 +47,8 @@ void validate(const Question& question) {
 
 void validate(const Request& request) {
   if (request.questions.empty() || std::ssize(request.questions) > Request::kMostQuestions) {
-    throw FieldError({"questions"}, fmt::format("needs 1 to {} questions", Request::kMostQuestions), "value_error");
+    throw FieldError({"questions"}, fmt::format("needs 1 to {} questions", Request::kMostQuestions),
+                     "value_error");
   }
   for (const Question& question : request.questions) validate(question);
 }

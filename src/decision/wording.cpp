@@ -12,7 +12,10 @@ namespace sayso::wording {
 namespace {
 
 constexpr std::string_view kChatTask = "You read a text and answer a question about it.";
-constexpr std::string_view kCompletionTask = "Each text below is followed by a question about it, and the correct answer.";
+constexpr std::string_view kCompletionTask =
+    "Each text below is followed by a question about it, and the correct answer.";
+
+constexpr std::string_view kWhichOption = "Which option fits the text best?";
 
 struct Example {
   std::string_view state;
@@ -23,18 +26,26 @@ struct Example {
 // They teach the form of an answer, and that a question on a text's subject can still get a no. All
 // question types have the same ones, so that they can share a state.
 constexpr Example kExamples[Settings::kMostExamples] = {
-    {"Can you move my table from seven to eight tonight?", "Is the writer cancelling a booking?", "No"},
-    {"The parcel arrived on Tuesday, two days late, and the box was dented.", "Did the parcel arrive late?", "Yes"},
+    {"Can you move my table from seven to eight tonight?", "Is the writer cancelling a booking?",
+     "No"},
+    {"The parcel arrived on Tuesday, two days late, and the box was dented.",
+     "Did the parcel arrive late?", "Yes"},
     {"my laptop keeps restarting, any idea what to do",
-     "What does the writer need?\nOptions: a price quote, a receipt, technical help, to close an account", "technical help"},
-    {"The trial found no difference in recovery time between the two groups.", "Did the treatment speed up recovery?", "No"},
-    {"Sales rose in every region, and the board approved a larger budget.", "Is the company doing well?", "Yes"},
+     "What does the writer need?\nOptions: a price quote, a receipt, technical help, to close an "
+     "account",
+     "technical help"},
+    {"The trial found no difference in recovery time between the two groups.",
+     "Did the treatment speed up recovery?", "No"},
+    {"Sales rose in every region, and the board approved a larger budget.",
+     "Is the company doing well?", "Yes"},
     {"what time does the last train leave", "is the user asking about ticket prices?", "No"},
 };
 // Takes the place of the choice above when options have letters.
 constexpr Example kLetteredExample = {
     kExamples[2].state,
-    "What does the writer need?\nA. a price quote\nB. a receipt\nC. technical help\nD. to close an account\nAnswer with the letter.", "C"};
+    "What does the writer need?\nA. a price quote\nB. a receipt\nC. technical help\nD. to close an "
+    "account\nAnswer with the letter.",
+    "C"};
 
 // A caller's text goes on indented lines, so that it cannot pose as the next option.
 std::string indented(std::string_view text) {
@@ -42,7 +53,8 @@ std::string indented(std::string_view text) {
 }
 
 std::string described(std::string_view name, std::string_view description) {
-  if (name.empty() || description.empty() || name == description) return indented(name.empty() ? description : name);
+  if (name.empty() || description.empty() || name == description)
+    return indented(name.empty() ? description : name);
   return indented(fmt::format("{}: {}", name, description));
 }
 
@@ -53,50 +65,80 @@ std::string or_default(const std::string& instructions, std::string_view fallbac
 std::string sides_of(const Question& noul, std::string_view yes, std::string_view no) {
   std::string text;
   for (const Option& side : noul.options) {
-    if (!side.description.empty()) text += "\n" + described(side.name == "true" ? yes : no, side.description);
+    if (!side.description.empty())
+      text += "\n" + described(side.name == "true" ? yes : no, side.description);
   }
   return text;
 }
 
 Asking ask_yes_or_no(const Question& question) {
-  const std::string text = or_default(question.instructions, "Is the answer yes or no?");
-  return {text + sides_of(question, "Yes means", "No means"), text, "Answer", {"Yes", "No"}};
+  return {.question = or_default(question.instructions, "Is the answer yes or no?"),
+          .options = sides_of(question, "Yes means", "No means"),
+          .answers = {"Yes", "No"}};
 }
 
-Asking ask_by_letter(const Question& question, std::span<const Index> order, std::span<const std::string> codes) {
-  constexpr std::string_view kHow = "Answer with the letter.";
-  const std::string text = or_default(question.instructions, "Which option fits the text best?");
+Asking ask_by_letter(const Question& question, std::span<const Index> order,
+                     std::span<const std::string> codes) {
   const std::vector<std::string> labels = labels_of(question);
-  Asking asking{text, fmt::format("{} {}", text, kHow), "Answer", std::vector<std::string>(order.size())};
+  Asking asking{.question = or_default(question.instructions, kWhichOption),
+                .how = "Answer with the letter.",
+                .answers = std::vector<std::string>(order.size())};
   for (std::size_t place = 0; place < order.size(); ++place) {
     const Index option = order[place];
-    asking.question += fmt::format("\n{}. {}", codes[place], described(labels[option], question.options[option].description));
+    asking.options += fmt::format("\n{}. {}", codes[place],
+                                  described(labels[option], question.options[option].description));
     asking.answers[option] = codes[place];
   }
-  asking.question += fmt::format("\n{}", kHow);
   return asking;
 }
 
 Asking ask_by_label(const Question& question, std::span<const Index> order) {
-  const std::string text = or_default(question.instructions, "Which option fits the text best?");
-  Asking asking{text + "\nOptions:", text, "Answer", labels_of(question)};
+  Asking asking{.question = or_default(question.instructions, kWhichOption),
+                .options = "\nOptions:",
+                .answers = labels_of(question)};
   const bool one_line = std::ranges::none_of(question.options, [](const Option& option) {
-    return !option.description.empty() || option.name.find(',') != std::string::npos;
+    return is_described(option) || option.name.find(',') != std::string::npos;
   });
   for (const Index option : order) {
     const std::string_view separator = !one_line ? "\n- " : option == order.front() ? " " : ", ";
-    asking.question += std::string(separator) + described(asking.answers[option], question.options[option].description);
+    const Option& listed = question.options[option];
+    asking.options +=
+        std::string(separator) +
+        described(asking.answers[option], is_described(listed) ? listed.description : "");
   }
   return asking;
 }
 
+// With no list, the likelihood of each label is all there is. A small model loses its way in a long
+// one.
+Asking ask_unlisted(const Question& question) {
+  return {.question = or_default(question.instructions, "What is this text about?") +
+                      " Answer in a few words.",
+          .answers = labels_of(question)};
+}
+
+// Levels that are numbers already would be confused with numbers of ours.
+bool has_own_numbers(const Question& scale) {
+  std::set<std::string_view> numbers;
+  return std::ranges::all_of(scale.options, [&](const Option& level) {
+    const std::string& text = level.description;
+    return !text.empty() && text.size() <= 4 &&
+           text.find_first_not_of("0123456789") == std::string::npos && numbers.insert(text).second;
+  });
+}
+
 Asking ask_by_number(const Question& question, std::span<const Index> order) {
   const std::string text = or_default(question.instructions, "Which level fits the text best?");
-  Asking asking{text, fmt::format("{} Rate it from 1 to {}.", text, order.size()), "Rating", std::vector<std::string>(order.size())};
+  const bool own = has_own_numbers(question);
+  Asking asking{
+      .question = text, .cue = "Rating", .answers = std::vector<std::string>(order.size())};
   for (std::size_t place = 0; place < order.size(); ++place) {
-    asking.question += fmt::format("\n{}. {}", place + 1, indented(question.options[order[place]].description));
-    asking.answers[order[place]] = std::to_string(place + 1);
+    const std::string& level = question.options[order[place]].description;
+    asking.answers[order[place]] = own ? level : std::to_string(place + 1);
+    if (!own) asking.options += fmt::format("\n{}. {}", place + 1, indented(level));
   }
+  asking.how = fmt::format("Rate it from {} to {}.", asking.answers[order.front()],
+                           asking.answers[order.back()]);
   return asking;
 }
 
@@ -106,18 +148,23 @@ std::string quoted(const std::string& text) {
 
 std::string json_field(const Question& question) {
   std::string text = fmt::format("\n{}: {}", quoted(question.id), indented(question.instructions));
-  if (question.type == QuestionType::noul) return text + " (true or false)" + indented(sides_of(question, "true", "false"));
+  if (question.type == QuestionType::noul)
+    return text + " (true or false)" + indented(sides_of(question, "true", "false"));
   if (question.type == QuestionType::score) {
     text += " (a number)";
     for (std::size_t level = 0; level < question.options.size(); ++level) {
-      text += indented("\n" + described(std::to_string(level), question.options[level].description));
+      text +=
+          indented("\n" + described(std::to_string(level), question.options[level].description));
     }
     return text;
   }
-  text += question.type == QuestionType::choice ? " (one of these strings)" : " (an object with true or false for each of these keys)";
+  text += question.type == QuestionType::choice
+              ? " (one of these strings)"
+              : " (an object with true or false for each of these keys)";
   std::vector<Option> options = question.options;
   std::ranges::sort(options, {}, &Option::name);
-  for (const Option& option : options) text += indented("\n" + described(quoted(option.name), option.description));
+  for (const Option& option : options)
+    text += indented("\n" + described(quoted(option.name), option.description));
   return text;
 }
 
@@ -134,57 +181,69 @@ std::vector<std::string> labels_of(const Question& question) {
   return std::set(spaced.begin(), spaced.end()).size() == spaced.size() ? spaced : plain;
 }
 
-Asking ask(const Question& question, const Method& method, std::span<const Index> order, std::span<const std::string> codes) {
+Asking ask(const Question& question, const Method& method, std::span<const Index> order,
+           std::span<const std::string> codes) {
   if (question.type == QuestionType::noul) return ask_yes_or_no(question);
   if (method.scoring == Scoring::letters) return ask_by_letter(question, order, codes);
-  return question.type == QuestionType::score ? ask_by_number(question, order) : ask_by_label(question, order);
+  if (question.type == QuestionType::score) return ask_by_number(question, order);
+  return method.layout == Layout::unlisted ? ask_unlisted(question) : ask_by_label(question, order);
 }
 
 Asking ask_json(const Request& request) {
-  Asking asking{"Answer these in one JSON object, with the same keys in the same order.", "Write the JSON object for this text."};
-  for (const Question& question : request.questions) asking.question += json_field(question);
+  Asking asking{.question = "Answer the questions in one JSON object, with their keys in order."};
+  for (const Question& question : request.questions) asking.options += json_field(question);
   return asking;
 }
 
 std::vector<std::string> json_answers(const Request& request, const Decision& decision) {
   const Question& whole = request.questions[decision.question];
   std::string start = fmt::format("{{{}: ", quoted(whole.id));
-  if (decision.option >= 0) start += fmt::format("{{{}: ", quoted(whole.options[decision.option].name));
+  if (decision.option >= 0)
+    start += fmt::format("{{{}: ", quoted(whole.options[decision.option].name));
   const std::vector<Option>& options = decision.asked.options;
   std::vector<std::string> answers;
   for (std::size_t i = 0; i < options.size(); ++i) {
     if (whole.type == QuestionType::score) {
-      answers.push_back(fmt::format("{}{}{}", start, i, options.size() > 10 ? "," : ""));  // 1 starts 10
+      answers.push_back(
+          fmt::format("{}{}{}", start, i, options.size() > 10 ? "," : ""));  // 1 starts 10
     } else {
-      answers.push_back(start + (whole.type == QuestionType::choice ? quoted(options[i].name) : options[i].name));
+      answers.push_back(
+          start + (whole.type == QuestionType::choice ? quoted(options[i].name) : options[i].name));
     }
   }
   return answers;
 }
 
 std::string ask_about(const Question& question, const Option& option) {
-  const std::string label = option.description.empty() ? replace_all(option.name, "_", " ") : option.description;
+  const std::string label =
+      option.description.empty() ? replace_all(option.name, "_", " ") : option.description;
   if (question.instructions.empty()) return fmt::format("Does this apply to the text: {}?", label);
   return fmt::format("{} Does this apply: {}?", question.instructions, label);
 }
 
-Frame frame(const ChatFormat& format, const Method& method, std::string_view instructions, const Asking& asking) {
+Frame frame(const ChatFormat& format, const Method& method, std::string_view instructions,
+            const Asking& asking) {
   const bool chat = format.is_chat();
   Frame frame{.head = {}, .after_state = chat ? "\n\nQuestion" : "\nQuestion", .tail = {}};
   std::vector<Message> turns = {{Role::system, std::string(chat ? kChatTask : kCompletionTask)}};
   for (int i = 0; i < method.examples; ++i) {
-    const bool lettered = method.scoring == Scoring::letters && kExamples[i].state == kLetteredExample.state;
+    const bool lettered =
+        method.scoring == Scoring::letters && kExamples[i].state == kLetteredExample.state;
     const Example& example = lettered ? kLetteredExample : kExamples[i];
-    turns.push_back({Role::user, fmt::format("Text: {}{}: {}", example.state, frame.after_state, example.question)});
+    turns.push_back({Role::user, fmt::format("Text: {}{}: {}", example.state, frame.after_state,
+                                             example.question)});
     turns.push_back({Role::assistant, fmt::format("Answer: {}", example.answer)});
   }
   frame.head = format.open(turns, Role::user);
   if (!instructions.empty()) frame.head.text(fmt::format("Instructions: {}\n\n", instructions));
   const bool question_first = method.layout == Layout::question_first;
-  if (question_first) frame.head.text(fmt::format("Question: {}\n\n", asking.question));
+  if (question_first)
+    frame.head.text(fmt::format("Question: {}\n\n", asking.question + asking.options));
   frame.head.text("Text");
 
-  frame.tail.text(": ").text(question_first ? asking.restatement : asking.question);
+  // After a question that came first, a small model needs it said again.
+  frame.tail.text(": ").text(asking.question).text(question_first ? "" : asking.options);
+  if (!asking.how.empty()) frame.tail.text(question_first ? " " : "\n").text(asking.how);
   frame.tail.append(format.hand_over()).text(asking.cue);
   return frame;
 }

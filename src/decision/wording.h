@@ -8,9 +8,9 @@
 
 // Every word that Sayso puts in a prompt.
 //
-// A prompt is tokenized in four parts: head, state, tail and answer. Each cut lies between a word and
-// the colon after it ("Text" | ": ..."), which no tokenizer merges across. So the parts give the
-// same tokens as the whole, and a long state is tokenized once for all of its questions.
+// A prompt is tokenized in four parts: head, state, tail and answer. Each cut lies between a word
+// and the colon after it ("Text" | ": ..."), which no tokenizer merges across. So the parts give
+// the same tokens as the whole, and a long state is tokenized once for all of its questions.
 namespace sayso::wording {
 
 inline constexpr std::string_view kCueEnd = ":";
@@ -19,8 +19,9 @@ inline constexpr std::string_view kJsonStart = "{\"";
 
 // How one question is put to the model.
 struct Asking {
-  std::string question = {};     // in full, with its options
-  std::string restatement = {};  // what follows the state when the full question came before it
+  std::string question = {};
+  std::string options = {};  // the lines under it
+  std::string how = {};      // to answer
   std::string_view cue = "Answer";
   std::vector<std::string> answers = {};  // what the model would write next, by option
 };
@@ -48,6 +49,7 @@ std::string ask_about(const Question& question, const Option& option);
 // A choice's names as the model reads and writes them.
 std::vector<std::string> labels_of(const Question& question);
 
-Frame frame(const ChatFormat& format, const Method& method, std::string_view instructions, const Asking& asking);
+Frame frame(const ChatFormat& format, const Method& method, std::string_view instructions,
+            const Asking& asking);
 
 }  // namespace sayso::wording

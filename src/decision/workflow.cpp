@@ -39,7 +39,8 @@ Request read_workflow_file(const Field& file) {
 void override_prompts(const Field& call, Request& request) {
   if (const Field prompt = call["prompt"]) {
     if (call["prompts"]) prompt.refuse("cannot be given together with prompts");
-    if (request.questions.size() != 1) prompt.refuse("needs a workflow of one question; use prompts");
+    if (request.questions.size() != 1)
+      prompt.refuse("needs a workflow of one question; use prompts");
     request.questions.front().instructions = filled(prompt);
   }
   if (!call["prompts"]) return;
@@ -63,7 +64,8 @@ void read_call(const Field& call, Request& request) {
   if (call["context"]) state["context"] = call["context"].json();
   for (const Field& message : call["messages"].items(1, kMostMessages, "messages")) {
     message.allow_only({"role", "content"});
-    state["messages"].push_back({{"role", kRoles[message["role"].word(kRoles)]}, {"content", message["content"].text()}});
+    state["messages"].push_back(
+        {{"role", kRoles[message["role"].word(kRoles)]}, {"content", message["content"].text()}});
   }
   request.state = render_content(state);
 }

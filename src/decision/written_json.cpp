@@ -29,7 +29,9 @@ std::string longest_written_json(const Request& request) {
   for (const Question& question : request.questions) {
     Json value = false;  // no shorter than a level
     if (question.type == QuestionType::choice) {
-      value = std::ranges::max(question.options, {}, [](const Option& option) { return option.name.size(); }).name;
+      value = std::ranges::max(question.options, {}, [](const Option& option) {
+                return option.name.size();
+              }).name;
     } else if (question.type == QuestionType::independent) {
       value = Json::object();
       for (const Option& option : question.options) append_member(value, option.name, false);
@@ -43,7 +45,8 @@ std::vector<std::vector<Index>> parse_written_json(const Request& request, std::
   const Json json = parse_json(text);
   const Field root = Field(json).tagged("answers");
   std::vector<std::vector<Index>> picks;
-  for (const Question& question : request.questions) picks.push_back(read_picks(question, root[question.id]));
+  for (const Question& question : request.questions)
+    picks.push_back(read_picks(question, root[question.id]));
   (void)root.members(std::ssize(picks), std::ssize(picks), "keys");
   return picks;
 }

@@ -19,8 +19,9 @@ double milliseconds_since(Clock::time_point start) {
 
 Tokenizer load_tokenizer(const Checkpoint& checkpoint) {
   check_architecture(checkpoint);  // the likelier cause, so it is named first
-  return Tokenizer(checkpoint.format == Checkpoint::Format::gguf ? tokenizer_from_gguf(checkpoint.metadata)
-                                                                 : tokenizer_from_folder(checkpoint.path));
+  return Tokenizer(checkpoint.format == Checkpoint::Format::gguf
+                       ? tokenizer_from_gguf(checkpoint.metadata)
+                       : tokenizer_from_folder(checkpoint.path));
 }
 
 void count_tokens(const CompiledQuestions& compiled, Reply& reply) {
@@ -36,11 +37,12 @@ struct Engine::Parts {
   Parts(const Checkpoint& checkpoint, const EngineOptions& options)
       : tokenizer(load_tokenizer(checkpoint)),
         compiler(tokenizer, options.chat_format, options.settings),
-        runner(checkpoint, options, compiler.first_tokens()),
+        runner(checkpoint, options, compiler.presets()),
         info(runner.info()),
         limits{info.max_context, info.context_limited_by, options.max_request_tokens} {
+    compiler.set_model_context(info.model_context);
     info.name = options.name.empty() ? model_name(checkpoint.path) : options.name;
-    info.first_token = compiler.first_tokens().front();
+    info.first_token = compiler.presets().front().front();
     info.chat_format = compiler.chat_format().name;
   }
 
@@ -54,7 +56,8 @@ struct Engine::Parts {
   Flight launch(const Request& request, Index first, Index end, const std::stop_token& stop) {
     const bool alone = request.mode == Mode::independent;
     const PriorCache none;  // an audit shows the priors' reads too
-    Flight flight{compiler.compile(request, first, end, limits, alone || request.explain ? none : priors)};
+    Flight flight{
+        compiler.compile(request, first, end, limits, alone || request.explain ? none : priors)};
     flight.on_state = runner.submit(flight.compiled.on_state.plan, stop, alone);
     flight.on_empty_state = runner.submit(flight.compiled.on_empty_state.plan, stop, alone);
     return flight;
@@ -64,12 +67,14 @@ struct Engine::Parts {
     const CompiledQuestions& compiled = flight.compiled;
     const Scheduler::Result on_state = flight.on_state.get();
     const Scheduler::Result on_empty_state = flight.on_empty_state.get();
-    collect_answers(compiled, on_state.readings, on_empty_state.readings, request.label_mass, priors, reply.answers);
+    collect_answers(compiled, on_state.readings, on_empty_state.readings, request.label_mass,
+                    priors, reply.answers);
     count_tokens(compiled, reply);
     reply.computed_tokens += on_state.computed + on_empty_state.computed;
     if (!request.explain) return;
     collect_traces(compiled, compiled.on_state, on_state.readings, request, tokenizer, reply.reads);
-    collect_traces(compiled, compiled.on_empty_state, on_empty_state.readings, request, tokenizer, reply.reads);
+    collect_traces(compiled, compiled.on_empty_state, on_empty_state.readings, request, tokenizer,
+                   reply.reads);
   }
 
   Generator generator() { return {runner, tokenizer, compiler.chat_format()}; }
@@ -104,16 +109,18 @@ std::future<Reply> Engine::start(const Request& request, std::stop_token stop) {
   Parts::Flight flight = parts_->launch(request, 0, step, stop);
   const double preparation_ms = milliseconds_since(begun);
 
-  return std::async(std::launch::deferred, [=, parts = parts_.get(), flight = std::move(flight)]() mutable {
-    Reply reply;
-    reply.model = parts->info.name;
-    reply.answers.resize(count);
-    parts->land(request, std::move(flight), reply);
-    for (Index next = step; next < count; ++next) parts->land(request, parts->launch(request, next, next + 1, stop), reply);
-    reply.preparation_ms = preparation_ms;
-    reply.inference_ms = milliseconds_since(begun) - preparation_ms;
-    return reply;
-  });
+  return std::async(std::launch::deferred,
+                    [=, parts = parts_.get(), flight = std::move(flight)]() mutable {
+                      Reply reply;
+                      reply.model = parts->info.name;
+                      reply.answers.resize(count);
+                      parts->land(request, std::move(flight), reply);
+                      for (Index next = step; next < count; ++next)
+                        parts->land(request, parts->launch(request, next, next + 1, stop), reply);
+                      reply.preparation_ms = preparation_ms;
+                      reply.inference_ms = milliseconds_since(begun) - preparation_ms;
+                      return reply;
+                    });
 }
 
 Reply Engine::dry_run(const Request& request) const {
@@ -121,11 +128,13 @@ Reply Engine::dry_run(const Request& request) const {
   // Prompts past the context are counted too, since that is what a caller wants to learn.
   const Index most = std::max(parts_->limits.request, parts_->limits.prompt);
   const CompiledQuestions compiled = parts_->compiler.compile(
-      request, 0, std::ssize(request.questions), {most, "--max-request-tokens", parts_->limits.request}, parts_->priors);
+      request, 0, std::ssize(request.questions),
+      {most, "--max-request-tokens", parts_->limits.request}, parts_->priors);
   Reply reply;
   reply.model = parts_->info.name;
   count_tokens(compiled, reply);
-  if (request.explain) collect_traces(compiled, compiled.on_state, {}, request, parts_->tokenizer, reply.reads);
+  if (request.explain)
+    collect_traces(compiled, compiled.on_state, {}, request, parts_->tokenizer, reply.reads);
   return reply;
 }
 
@@ -142,7 +151,8 @@ std::vector<std::vector<float>> Engine::read(std::span<const std::vector<Token>>
   return logits;
 }
 
-Generation Engine::chat(const std::vector<Message>& messages, const GenerationOptions& options, std::stop_token stop) {
+Generation Engine::chat(const std::vector<Message>& messages, const GenerationOptions& options,
+                        std::stop_token stop) {
   const Prompt prompt = parts_->compiler.chat_format().open(messages, Role::assistant);
   parts_->limits.check_bytes(prompt.bytes(), parts_->tokenizer);
   std::vector<Token> tokens = parts_->tokenizer.encode(prompt);
@@ -156,14 +166,17 @@ WrittenAnswers Engine::write_answers(const Request& request, std::stop_token sto
   GenerationOptions options;
   options.max_tokens = 2 * std::ssize(parts_->tokenizer.encode(longest_written_json(request))) + 32;
   const std::string start(wording::kJsonStart);
-  WrittenAnswers written{.generation = parts_->generator().run(std::move(prompt), options, stop,
-                                                 [&](const std::string& text) { return Json::accept(start + text); }),
-                         .error = {}, .picks = {}};
+  WrittenAnswers written{.generation = parts_->generator().run(
+                             std::move(prompt), options, stop,
+                             [&](const std::string& text) { return Json::accept(start + text); }),
+                         .error = {},
+                         .picks = {}};
   written.generation.text.insert(0, start);
   try {
     written.picks = parse_written_json(request, written.generation.text);
   } catch (const Error& error) {
-    written.error = written.generation.finished ? error.what() : "the model did not finish within its tokens";
+    written.error =
+        written.generation.finished ? error.what() : "the model did not finish within its tokens";
   }
   return written;
 }

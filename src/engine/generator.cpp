@@ -12,19 +12,24 @@ namespace sayso {
 namespace {
 
 Token pick(const Reading& reading, const GenerationOptions& options, std::mt19937_64& random) {
-  if (!std::isfinite(reading.log_total)) fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
+  if (!std::isfinite(reading.log_total))
+    fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
   const std::vector<float>& logits = reading.every_logit;
   const auto best = std::ranges::max_element(logits);
   if (options.temperature == 0) return static_cast<Token>(best - logits.begin());
 
   std::vector<double> weights(logits.size());
-  std::ranges::transform(logits, weights.begin(), [&](float logit) { return std::exp((logit - *best) / options.temperature); });
+  std::ranges::transform(logits, weights.begin(), [&](float logit) {
+    return std::exp((logit - *best) / options.temperature);
+  });
   if (options.top_p < 1) {  // keeps the fewest likeliest tokens that make up that share
     std::vector<double> sorted = weights;
     std::ranges::sort(sorted, std::greater());
     double missing = options.top_p * std::accumulate(sorted.begin(), sorted.end(), 0.0);
-    const double least = *std::find_if(sorted.begin(), sorted.end() - 1, [&](double weight) { return (missing -= weight) <= 0; });
-    std::ranges::replace_if(weights, [&](double weight) { return weight < least; }, 0);
+    const double least = *std::find_if(sorted.begin(), sorted.end() - 1,
+                                       [&](double weight) { return (missing -= weight) <= 0; });
+    std::ranges::replace_if(
+        weights, [&](double weight) { return weight < least; }, 0);
   }
   return std::discrete_distribution<Token>(weights.begin(), weights.end())(random);
 }
@@ -34,7 +39,8 @@ std::size_t settled_length(std::string_view text, const std::vector<std::string>
   std::size_t length = text.size();
   for (const std::string& stop : stops) {
     for (std::size_t part = 1; part < stop.size() && part <= text.size(); ++part) {
-      if (text.ends_with(std::string_view(stop).substr(0, part))) length = std::min(length, text.size() - part);
+      if (text.ends_with(std::string_view(stop).substr(0, part)))
+        length = std::min(length, text.size() - part);
     }
   }
   for (std::size_t back = 1; back <= std::min<std::size_t>(3, length); ++back) {
@@ -46,7 +52,8 @@ std::size_t settled_length(std::string_view text, const std::vector<std::string>
 
 }  // namespace
 
-Generation Generator::run(std::vector<Token> tokens, const GenerationOptions& options, const std::stop_token& stop,
+Generation Generator::run(std::vector<Token> tokens, const GenerationOptions& options,
+                          const std::stop_token& stop,
                           const std::function<bool(const std::string&)>& complete) const {
   Generation result;
   result.prompt_tokens = std::ssize(tokens);

@@ -6,15 +6,18 @@
 
 namespace sayso {
 
-// Writes text by extending a prompt one token at a time. Each step is an ordinary plan, whose prefix
-// the cache holds, so generation shares its passes with everything else.
+// Writes text by extending a prompt one token at a time. Each step is an ordinary plan, whose
+// prefix the cache holds, so generation shares its passes with everything else.
 class Generator {
  public:
   Generator(Runner& runner, const Tokenizer& tokenizer, const ChatFormat& format)
-      : runner_(runner), tokenizer_(tokenizer), end_of_turn_(format.end_of_answer().segments().front().control) {}
+      : runner_(runner),
+        tokenizer_(tokenizer),
+        end_of_turn_(format.end_of_answer().segments().front().control) {}
 
   // `complete` may end the text before the model does.
-  Generation run(std::vector<Token> tokens, const GenerationOptions& options, const std::stop_token& stop,
+  Generation run(std::vector<Token> tokens, const GenerationOptions& options,
+                 const std::stop_token& stop,
                  const std::function<bool(const std::string&)>& complete = {}) const;
 
  private:

@@ -2,11 +2,9 @@
 
 namespace sayso {
 
-Slot PrefixCache::find(const Key& key) {
+Slot PrefixCache::find(const Key& key) const {
   const auto found = index_.find(key);
-  if (found == index_.end()) return kNoSlot;
-  hold(found->second);
-  return found->second;
+  return found == index_.end() ? kNoSlot : found->second;
 }
 
 Slot PrefixCache::insert(const Key& key) {
@@ -31,13 +29,15 @@ Slot PrefixCache::insert(const Key& key) {
 }
 
 void PrefixCache::hold(Slot slot) {
+  if (slot == kNoSlot) return;
   Node& node = nodes_[slot];
   if (node.references++ == 0) evictable_.erase({node.last_use, slot});
   if (node.key.owner == 0) node.last_use = ++clock_;
 }
 
 void PrefixCache::release(Slot slot) {
-  if (slot != kNoSlot && --nodes_[slot].references == 0) evictable_.emplace(nodes_[slot].last_use, slot);
+  if (slot != kNoSlot && --nodes_[slot].references == 0)
+    evictable_.emplace(nodes_[slot].last_use, slot);
 }
 
 void PrefixCache::evict_one() {

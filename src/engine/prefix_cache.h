@@ -19,18 +19,19 @@ class PrefixCache {
 
     bool operator==(const Key&) const = default;
     friend std::size_t hash_value(const Key& key) {
-      return (static_cast<std::size_t>(key.parent) << 32 ^ key.token) + key.owner * 0x9E3779B97F4A7C15;
+      return (static_cast<std::size_t>(key.parent) << 32 ^ key.token) +
+             key.owner * 0x9E3779B97F4A7C15;
     }
   };
 
   explicit PrefixCache(Index capacity) : capacity_(capacity) {}
 
-  // Both return a slot that the caller then holds, or kNoSlot: not there, or no room. To insert,
-  // the caller must keep the parent in the cache.
-  Slot find(const Key& key);
+  [[nodiscard]] Slot find(const Key& key) const;  // or kNoSlot
+
+  // Returns a slot that the caller holds, or kNoSlot if all are held. The parent must be held.
   Slot insert(const Key& key);
 
-  // A held slot stays, and so do its ancestors.
+  // A held slot stays, and so do its ancestors. Both ignore kNoSlot.
   void hold(Slot slot);
   void release(Slot slot);
 

@@ -26,7 +26,7 @@ void check_weights(const Checkpoint& checkpoint, int threads) {
 }  // namespace
 
 Runner::Runner(const Checkpoint& checkpoint, const EngineOptions& options,
-               std::vector<Token> first_tokens) {
+               std::vector<std::vector<Token>> presets) {
   info_.architecture = checkpoint.architecture();
   info_.precision = options.precision;
   info_.isa = cpu::select_isa(options.isa).name;
@@ -38,36 +38,40 @@ Runner::Runner(const Checkpoint& checkpoint, const EngineOptions& options,
     check_weights(checkpoint, info_.threads);
     mapped_checkpoint_ = checkpoint.files;
     backend_ = cpu::make_f32_backend(cpu_options(info_));
-    first_tokens.clear();
+    presets.clear();
   }
   model_ = load_model(checkpoint, *backend_);
   info_.vocabulary = model_->shape().vocabulary;
+  info_.model_context = model_->shape().context;
   info_.products_per_token = model_->shape().products_per_token;
 
-  std::erase_if(first_tokens, [&](Token token) { return token >= info_.vocabulary; });
-  reserve_slots(options, std::ssize(first_tokens));
-  for (Slot slot = 0; slot < std::ssize(first_tokens); ++slot) {
-    preset_first_token(checkpoint, first_tokens[slot], slot);
-  }
+  Plan preset_tree;
+  for (const std::vector<Token>& preset : presets) preset_tree.extend(Plan::kRoot, preset);
+  check_tokens(preset_tree);
+  reserve_slots(options, preset_tree.tokens());
+  store_presets(checkpoint, preset_tree);
   try {
     weight_cache_.save();
   } catch (const Error& error) {
-    options.notify(fmt::format("packed weights were not kept, so each start will be slow: {}", error.what()));
+    options.notify(
+        fmt::format("packed weights were not kept, so each start will be slow: {}", error.what()));
   }
   // Passes run on the scheduler's threads. With these still alive, OpenMP would count more threads
   // than cores, and put them to sleep between operations.
   omp_pause_resource_all(omp_pause_soft);
   scheduler_ = std::make_unique<Scheduler>(
-      Scheduler::Options{info_.vocabulary, info_.cache_tokens, info_.slice, std::move(first_tokens)},
+      Scheduler::Options{info_.vocabulary, info_.cache_tokens, info_.slice, std::move(presets)},
       [this](const Pass& pass) { model_->run(pass); });
 }
 
 void Runner::load_int8(const Checkpoint& checkpoint, const EngineOptions& options) {
-  const fs::path folder = options.cache_dir.empty() ? user_cache_folder() / "sayso" : options.cache_dir;
+  const fs::path folder =
+      options.cache_dir.empty() ? user_cache_folder() / "sayso" : options.cache_dir;
   const std::size_t place = std::hash<std::string>()(fs::weakly_canonical(checkpoint.path));
   const fs::path file = folder / fmt::format("{:016x}-{}.weights", place, info_.isa);
-  weight_cache_ = WeightCache(
-      file, fmt::format("{} {} {}", kPackingVersion, info_.isa, checkpoint.fingerprint), info_.threads);
+  weight_cache_ =
+      WeightCache(file, fmt::format("{} {} {}", kPackingVersion, info_.isa, checkpoint.fingerprint),
+                  info_.threads);
   if (weight_cache_.empty()) {
     check_weights(checkpoint, info_.threads);
     options.notify(fmt::format("packing the weights, once, into {}", file.string()));
@@ -76,53 +80,78 @@ void Runner::load_int8(const Checkpoint& checkpoint, const EngineOptions& option
 }
 
 // By default there is room for the longest prompt and at least 2 GiB, within half of the memory.
-void Runner::reserve_slots(const EngineOptions& options, Index presets) {
+void Runner::reserve_slots(const EngineOptions& options, Index preset_tokens) {
   const Index per_token = backend_->bytes_per_slot();
-  const Index context = options.max_context > 0 ? std::min(options.max_context, model_->shape().context)
-                                                : model_->shape().context;
-  const Index budget = options.memory > 0
-                           ? options.memory
-                           : std::min(std::max(Index{2} << 30, (context + presets) * per_token), usable_memory() / 2);
+  const Index context = options.max_context > 0 ? std::min(options.max_context, info_.model_context)
+                                                : info_.model_context;
+  const Index budget =
+      options.memory > 0 ? options.memory
+                         : std::min(std::max(Index{2} << 30, (context + preset_tokens) * per_token),
+                                    usable_memory() / 2);
   constexpr Index kMostSlots = 1 << 20;  // bounds the bookkeeping, which tiny models would inflate
-  info_.cache_tokens = std::min(budget / per_token, std::max(kMostSlots, context + presets));
-  if (info_.cache_tokens <= presets) {
-    fail(ErrorCode::invalid, "a memory budget of {} bytes holds no prompt: a token takes {}", budget, per_token);
+  info_.cache_tokens = std::min(budget / per_token, std::max(kMostSlots, context + preset_tokens));
+  if (info_.cache_tokens <= preset_tokens) {
+    fail(ErrorCode::invalid,
+         "a memory budget of {} bytes holds no prompt: a token takes {}, and the fixed text has {}",
+         budget, per_token, preset_tokens);
   }
   info_.cache_bytes = info_.cache_tokens * per_token;
-  info_.max_context = std::min(context, info_.cache_tokens - presets);
-  info_.context_limited_by = info_.max_context < context               ? "the memory budget (--memory)"
-                             : context < model_->shape().context ? "--max-context"
-                                                                       : "the model's context";
+  info_.max_context = std::min(context, info_.cache_tokens - preset_tokens);
+  info_.context_limited_by = info_.max_context < context     ? "the memory budget (--memory)"
+                             : context < info_.model_context ? "--max-context"
+                                                             : "the model's context";
   backend_->reserve_slots(info_.cache_tokens);
 }
 
 // Attention parks on a prompt's first token, whose activations are far larger than any other's, so
-// its rounding error would reach every answer. It is computed once, in float32.
-void Runner::preset_first_token(const Checkpoint& checkpoint, Token token, Slot slot) {
-  const std::size_t size = backend_->export_slot(slot).size();
-  const std::byte* contents = weight_cache_.get(
-      fmt::format("first token {}", token), static_cast<Index>(size * sizeof(float)), [&](std::byte* out) {
-        const std::unique_ptr<Backend> exact = cpu::make_f32_backend(cpu_options(info_));
+// its rounding error would reach every answer. It is computed once, in float32, and kept with the
+// weights. So is the rest of the fixed text, which then costs a new process nothing.
+void Runner::store_presets(const Checkpoint& checkpoint, const Plan& presets) {
+  if (presets.tokens() == 0) return;
+  std::vector<Pass::Row> rows;
+  std::vector<Slot> parents;
+  std::string name = "presets";
+  for (Slot slot = 0; slot < presets.tokens(); ++slot) {
+    const Plan::Node& node = presets.node(slot + 1);
+    rows.push_back({node.token, node.position, slot, true});
+    parents.push_back(node.parent - 1);
+    name += fmt::format(" {}:{}", node.parent, node.token);
+  }
+  const Index floats = std::ssize(backend_->export_slot(0));
+  const Index slot_bytes = floats * Index{sizeof(float)};
+  const std::byte* stored =
+      weight_cache_.get(name, presets.tokens() * slot_bytes, [&](std::byte* out) {
+        const std::unique_ptr<Backend> exact =
+            cpu::make_f32_backend({cpu::select_isa(info_.isa), info_.threads, presets.tokens()});
         const std::unique_ptr<Model> model = load_model(checkpoint, *exact);
-        exact->reserve_slots(1);
-        model->run({.rows = {{token, 0, 0, true}}, .reads = {}, .parents = {&kNoSlot, 1}});
-        std::memcpy(out, exact->export_slot(0).data(), size * sizeof(float));
+        exact->reserve_slots(presets.tokens());
+        model->run({rows, {}, parents});
+        for (const Pass::Row& row : rows)
+          std::memcpy(out + row.slot * slot_bytes, exact->export_slot(row.slot).data(), slot_bytes);
       });
-  backend_->import_slot(slot, {reinterpret_cast<const float*>(contents), size});
+  for (const Pass::Row& row : rows) {
+    backend_->import_slot(
+        row.slot, std::span(reinterpret_cast<const float*>(stored) + row.slot * floats, floats));
+  }
 }
 
-std::future<Scheduler::Result> Runner::submit(std::shared_ptr<const Plan> plan, std::stop_token stop,
-                                              bool alone) {
+void Runner::check_tokens(const Plan& plan) const {
+  const auto check = [&](Token token) {
+    if (token < 0 || token >= info_.vocabulary) {
+      fail(ErrorCode::bad_model, "token {} is outside the model's vocabulary of {}", token,
+           info_.vocabulary);
+    }
+  };
+  for (Plan::NodeId id = 1; id <= plan.tokens(); ++id) check(plan.node(id).token);
+  for (const Plan::Read& read : plan.reads()) std::ranges::for_each(read.candidates, check);
+}
+
+std::future<Scheduler::Result> Runner::submit(std::shared_ptr<const Plan> plan,
+                                              std::stop_token stop, bool alone) {
   if (plan->depth() > info_.max_context) {
     throw TooManyTokens("the prompt", plan->depth(), info_.max_context, info_.context_limited_by);
   }
-  const auto check = [&](Token token) {
-    if (token < 0 || token >= info_.vocabulary) {
-      fail(ErrorCode::bad_model, "token {} is outside the model's vocabulary of {}", token, info_.vocabulary);
-    }
-  };
-  for (Plan::NodeId id = 1; id <= plan->tokens(); ++id) check(plan->node(id).token);
-  for (const Plan::Read& read : plan->reads()) std::ranges::for_each(read.candidates, check);
+  check_tokens(*plan);
   return scheduler_->submit(std::move(plan), std::move(stop), alone);
 }
 

@@ -12,8 +12,9 @@ namespace sayso {
 // A model on a back end behind a scheduler: plans in, readings out.
 class Runner {
  public:
-  // `first_tokens` are the tokens that prompts start with.
-  Runner(const Checkpoint& checkpoint, const EngineOptions& options, std::vector<Token> first_tokens);
+  // `presets` are the fixed starts of prompts.
+  Runner(const Checkpoint& checkpoint, const EngineOptions& options,
+         std::vector<std::vector<Token>> presets);
 
   // Checks the plan against the model's limits and queues it. See Scheduler::submit.
   std::future<Scheduler::Result> submit(std::shared_ptr<const Plan> plan, std::stop_token stop = {},
@@ -24,8 +25,9 @@ class Runner {
 
  private:
   void load_int8(const Checkpoint& checkpoint, const EngineOptions& options);
-  void reserve_slots(const EngineOptions& options, Index presets);
-  void preset_first_token(const Checkpoint& checkpoint, Token token, Slot slot);
+  void reserve_slots(const EngineOptions& options, Index preset_tokens);
+  void store_presets(const Checkpoint& checkpoint, const Plan& presets);
+  void check_tokens(const Plan& plan) const;
 
   EngineInfo info_;
   std::vector<Mapping> mapped_checkpoint_;  // float32 reads its weights from there

@@ -8,7 +8,14 @@ namespace sayso {
 
 Scheduler::Scheduler(Options options, std::function<void(const Pass&)> run_pass)
     : options_(std::move(options)), run_pass_(std::move(run_pass)), cache_(options_.slots) {
-  for (const Token token : options_.first_tokens) cache_.insert({kNoSlot, token, 0});
+  for (const std::vector<Token>& preset : options_.presets) {
+    Slot parent = kNoSlot;
+    for (const Token token : preset) {
+      const Slot known = cache_.find({parent, token, 0});
+      parent = known != kNoSlot ? known : cache_.insert({parent, token, 0});
+    }
+  }
+  preset_slots_ = cache_.size();
   worker_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
 }
 
@@ -62,7 +69,8 @@ void Scheduler::drop_cancelled() {
   for (std::list<Job>* jobs : {&waiting_, &running_}) {
     jobs->remove_if([&](Job& job) {
       if (!job.stop.stop_requested()) return false;
-      retire(job, std::make_exception_ptr(Error(ErrorCode::cancelled, "the request was cancelled")));
+      retire(job,
+             std::make_exception_ptr(Error(ErrorCode::cancelled, "the request was cancelled")));
       return true;
     });
   }
@@ -111,20 +119,21 @@ void Scheduler::advance(Job& job, Index row_limit) {
     if (row >= row_limit && row + job.remaining > row_limit + kSliceSlack) return;
 
     const Plan::Node& node = plan.node(job.next);
-    const bool preset = node.position == 0 && std::ranges::count(options_.first_tokens, node.token) > 0;
-    const PrefixCache::Key key{node.position == 0 ? kNoSlot : job.path[node.position - 1], node.token,
-                               preset ? 0 : job.owner};
-    Slot slot = cache_.find(key);
+    const Slot parent = node.position == 0 ? kNoSlot : job.path[node.position - 1];
+    // The old branch is let go first, in case its slots are all there are.
+    cache_.hold(parent);
+    if (!job.path.empty()) cache_.release(job.path.back());
+    job.path.resize(node.position);
+
+    // Presets were computed more exactly than a pass could, so even a job that runs alone uses
+    // them.
+    Slot slot = cache_.find({parent, node.token, 0});
+    if (job.owner != 0 && slot >= preset_slots_) slot = kNoSlot;
     const bool fresh = slot == kNoSlot;
-    // The old path still holds the parent. It is let go first, in case its slots are all there are.
-    if (!job.path.empty()) {
-      if (key.parent != kNoSlot) cache_.hold(key.parent);
-      cache_.release(job.path.back());
-      job.path.resize(node.position);
-    }
-    if (fresh) slot = cache_.insert(key);
+    cache_.hold(slot);
+    if (fresh) slot = cache_.insert({parent, node.token, job.owner});
     if (slot == kNoSlot) return;  // this pass's rows hold the rest; the next pass has room
-    cache_.release(key.parent);
+    cache_.release(parent);
     job.path.push_back(slot);
 
     if (!fresh && node.last_read == Plan::kNone) {

@@ -23,8 +23,9 @@ class Scheduler {
     Index vocabulary;
     Index slots;
     Index slice;  // rows in a pass
-    // First tokens whose keys and values are in slots 0, 1, ... already, and stay there.
-    std::vector<Token> first_tokens;
+    // Starts of prompts whose keys and values are stored already, and stay. They have the first
+    // slots, in the order in which a plan of them has its nodes.
+    std::vector<std::vector<Token>> presets;
   };
   // A job that is this close to its end finishes in the pass at hand, past the slice. A pass of its
   // own would cost as much as this many rows.
@@ -34,7 +35,7 @@ class Scheduler {
     std::vector<Reading> readings;  // by read
     Index computed = 0;             // tokens that this job ran; the rest came from the cache
   };
-  
+
   Scheduler(Options options, std::function<void(const Pass&)> run_pass);
 
   // The plan may be no deeper than longest_prompt(). With `alone` it shares no token with any other
@@ -42,7 +43,7 @@ class Scheduler {
   std::future<Result> submit(std::shared_ptr<const Plan> plan, std::stop_token stop = {},
                              bool alone = false);
 
-  [[nodiscard]] Index longest_prompt() const { return options_.slots - std::ssize(options_.first_tokens); }
+  [[nodiscard]] Index longest_prompt() const { return options_.slots - preset_slots_; }
   [[nodiscard]] EngineLoad load() const;
 
  private:
@@ -71,6 +72,7 @@ class Scheduler {
 
   // The worker's own.
   PrefixCache cache_;
+  Index preset_slots_ = 0;
   std::list<Job> running_;  // oldest first
   Pass pass_;
   EngineLoad tally_;

@@ -26,9 +26,12 @@ bool stays_inside(const fs::path& path) {
 }
 
 bool is_repository(std::string_view name) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-_./").find(c) != std::string_view::npos; };
-  return std::ranges::all_of(name, allowed) && std::ranges::count(name, '/') == 1 && stays_inside(name) &&
-         !name.starts_with('.') && !name.ends_with('/') && !name.ends_with(".gguf");
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("-_./").find(c) != std::string_view::npos;
+  };
+  return std::ranges::all_of(name, allowed) && std::ranges::count(name, '/') == 1 &&
+         stays_inside(name) && !name.starts_with('.') && !name.ends_with('/') &&
+         !name.ends_with(".gguf");
 }
 
 bool offline_by_environment() {
@@ -53,10 +56,13 @@ class CachedModel {
     const fs::path snapshot = folder_ / "snapshots" / commit;
     const auto present = [&](const std::string& file) { return fs::exists(snapshot / file); };
     if (!gguf_.empty()) {
-      return std::ranges::all_of(gguf_parts(gguf_), present) ? std::optional(snapshot / gguf_) : std::nullopt;
+      return std::ranges::all_of(gguf_parts(gguf_), present) ? std::optional(snapshot / gguf_)
+                                                             : std::nullopt;
     }
-    const bool whole = std::ranges::all_of(kSettings, present) &&
-                       (present(kWeights) || (present(kIndex) && std::ranges::all_of(safetensors_shards(snapshot / kIndex), present)));
+    const bool whole =
+        std::ranges::all_of(kSettings, present) &&
+        (present(kWeights) ||
+         (present(kIndex) && std::ranges::all_of(safetensors_shards(snapshot / kIndex), present)));
     return whole ? std::optional(snapshot) : std::nullopt;
   }
 
@@ -94,16 +100,20 @@ class CachedModel {
     for (const auto& [name, file] : files) {
       if (name.ends_with(".gguf")) hint += fmt::format("\n  {}:{}", repository_, name);
     }
-    fail(ErrorCode::not_found, "{} has no {}{}{}", repository_, path, hint.empty() ? "" : "; name one of its GGUF files:", hint);
+    fail(ErrorCode::not_found, "{} has no {}{}{}", repository_, path,
+         hint.empty() ? "" : "; name one of its GGUF files:", hint);
   }
 
   void place(RemoteModel& remote, const RemoteFile& file, const fs::path& link) {
     if (fs::exists(link)) return;
     if (!is_hex(file.digest, 40) && !is_hex(file.digest, 64)) {
-      fail(ErrorCode::not_found, "the hub withholds the checksum of {}; set HF_TOKEN if {} is gated", file.path, repository_);
+      fail(ErrorCode::not_found,
+           "the hub withholds the checksum of {}; set HF_TOKEN if {} is gated", file.path,
+           repository_);
     }
     const fs::path blob = folder_ / "blobs" / file.digest;
-    const fs::path lock_path = folder_.parent_path() / ".locks" / folder_.filename() / (file.digest + ".lock");
+    const fs::path lock_path =
+        folder_.parent_path() / ".locks" / folder_.filename() / (file.digest + ".lock");
     for (const fs::path& path : {blob, lock_path, link}) make_folders(path.parent_path());
     const File lock(lock_path, O_WRONLY | O_CREAT);
     lock.lock();
@@ -128,15 +138,18 @@ fs::path fetch_model(const std::string& name, const HubOptions& options) {
     const std::string repository = name.substr(0, colon);
     const std::string gguf = colon == std::string::npos ? "" : name.substr(colon + 1);
     if (!is_repository(repository) || (colon != std::string::npos && !stays_inside(gguf))) {
-      fail(ErrorCode::not_found, "the model \"{}\" is neither a path that exists nor org/name[:file.gguf]", name);
+      fail(ErrorCode::not_found,
+           "the model \"{}\" is neither a path that exists nor org/name[:file.gguf]", name);
     }
-    if (!stays_inside(options.revision)) fail(ErrorCode::invalid, "\"{}\" is not a revision", options.revision);
+    if (!stays_inside(options.revision))
+      fail(ErrorCode::invalid, "\"{}\" is not a revision", options.revision);
 
     CachedModel model(repository, gguf, options);
     const bool offline = options.offline || offline_by_environment();
     if (const auto path = model.find(); path && (offline || !options.refresh)) return *path;
     if (offline) {
-      fail(ErrorCode::not_found, "{} is not in the cache, and downloads are off (--offline or HF_HUB_OFFLINE)", name);
+      fail(ErrorCode::not_found,
+           "{} is not in the cache, and downloads are off (--offline or HF_HUB_OFFLINE)", name);
     }
     return model.download();
   } catch (const Json::exception& error) {

@@ -30,7 +30,8 @@ std::string escape_path(const fs::path& path) {
 
 bool matches_digest(const fs::path& path, const RemoteFile& file) {
   const bool git_blob = file.digest.size() == 40;
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash(EVP_MD_CTX_new(),
+                                                                     EVP_MD_CTX_free);
   EVP_DigestInit(hash.get(), git_blob ? EVP_sha1() : EVP_sha256());
   const std::string header = fmt::format("blob {}", file.size);
   if (git_blob) EVP_DigestUpdate(hash.get(), header.c_str(), header.size() + 1);
@@ -75,7 +76,8 @@ void RemoteModel::fail_with(const HttpReply& reply) const {
 std::string RemoteModel::ask(const std::string& api_path) {
   HttpReply reply = client_.send({endpoint_ + "/api/models/" + repository_ + api_path, token_});
   if (!reply.ok()) fail_with(reply);
-  if (!Json::accept(reply.body)) fail(ErrorCode::io, "{} did not answer as a model hub does", endpoint_);
+  if (!Json::accept(reply.body))
+    fail(ErrorCode::io, "{} did not answer as a model hub does", endpoint_);
   return std::move(reply.body);
 }
 
@@ -84,26 +86,31 @@ std::map<std::string, RemoteFile> RemoteModel::list(const std::string& folder) {
   for (const Json& entry : parse_json(ask("/tree/" + commit_ + escape_path(folder)))) {
     if (entry.at("type") != "file") continue;
     const Json* large = find_member(entry, "lfs");
-    files[entry.at("path")] = {entry.at("path"), entry.at("size"), (large != nullptr ? *large : entry).at("oid")};
+    files[entry.at("path")] = {entry.at("path"), entry.at("size"),
+                               (large != nullptr ? *large : entry).at("oid")};
   }
   return files;
 }
 
-void RemoteModel::download(const RemoteFile& file, const fs::path& target, const HubOptions& options) {
+void RemoteModel::download(const RemoteFile& file, const fs::path& target,
+                           const HubOptions& options) {
   const fs::path partial = target.string() + ".incomplete";
-  const std::string url = fmt::format("{}/{}/resolve/{}{}", endpoint_, repository_, commit_, escape_path(file.path));
+  const std::string url =
+      fmt::format("{}/{}/resolve/{}{}", endpoint_, repository_, commit_, escape_path(file.path));
   constexpr int kAttempts = 4;
   for (int attempt = 1;; ++attempt) {
     const File out(partial, O_WRONLY | O_CREAT | O_APPEND);
     Index done = out.size();
     const auto sink = [&](std::string_view data) {
       done += std::ssize(data);
-      if (done > file.size) fail(ErrorCode::io, "the hub sent more of {} than it listed", file.path);
+      if (done > file.size)
+        fail(ErrorCode::io, "the hub sent more of {} than it listed", file.path);
       out.write(data);
       if (options.progress) options.progress(file.path, done, file.size);
     };
     if (done < file.size) {
-      const HttpReply reply = client_.send({.url = url, .bearer_token = token_, .first_byte = done, .sink = sink});
+      const HttpReply reply =
+          client_.send({.url = url, .bearer_token = token_, .first_byte = done, .sink = sink});
       if (reply.cannot_resume) fs::remove(partial);
       if (!reply.ok() && (attempt == kAttempts || reply.status / 100 == 4)) fail_with(reply);
       if (!reply.ok()) continue;
@@ -113,7 +120,8 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target, const
       return fs::rename(partial, target);
     }
     fs::remove(partial);
-    if (attempt > 1) fail(ErrorCode::io, "{} arrived damaged: its checksum is not the hub's", file.path);
+    if (attempt > 1)
+      fail(ErrorCode::io, "{} arrived damaged: its checksum is not the hub's", file.path);
   }
 }
 

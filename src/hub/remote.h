@@ -25,7 +25,8 @@ class RemoteModel {
   std::map<std::string, RemoteFile> list(const std::string& folder);
 
   // Continues from `target`.incomplete, and renames that once its checksum is right.
-  void download(const RemoteFile& file, const std::filesystem::path& target, const HubOptions& options);
+  void download(const RemoteFile& file, const std::filesystem::path& target,
+                const HubOptions& options);
 
  private:
   std::string ask(const std::string& api_path);

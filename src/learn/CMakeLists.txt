@@ -1,1 +1,2 @@
-sayso_layer(learn SOURCES statistics.cpp USES sayso_decision)
+sayso_layer(learn SOURCES evaluation.cpp labelled_rows.cpp metrics.cpp statistics.cpp
+            USES sayso_decision)

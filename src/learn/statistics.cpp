@@ -11,7 +11,8 @@ double quantile(std::vector<double> samples, double share) {
   std::ranges::sort(samples);
   const double place = share * static_cast<double>(samples.size() - 1);
   const auto below = static_cast<std::size_t>(place);
-  return std::lerp(samples[below], samples[std::min(below + 1, samples.size() - 1)], place - static_cast<double>(below));
+  return std::lerp(samples[below], samples[std::min(below + 1, samples.size() - 1)],
+                   place - static_cast<double>(below));
 }
 
 std::vector<double> ranks_of(const std::vector<double>& values) {
@@ -21,7 +22,8 @@ std::vector<double> ranks_of(const std::vector<double>& values) {
   std::vector<double> ranks(values.size());
   for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
     while (end < order.size() && values[order[end]] == values[order[first]]) ++end;
-    for (std::size_t i = first; i < end; ++i) ranks[order[i]] = static_cast<double>(first + end + 1) / 2;
+    for (std::size_t i = first; i < end; ++i)
+      ranks[order[i]] = static_cast<double>(first + end + 1) / 2;
   }
   return ranks;
 }
@@ -32,7 +34,9 @@ double spearman(const std::vector<double>& a, const std::vector<double>& b) {
     for (double& rank : ranks) rank -= static_cast<double>(ranks.size() + 1) / 2;
     return ranks;
   };
-  const auto dot = [](const auto& u, const auto& v) { return std::inner_product(u.begin(), u.end(), v.begin(), 0.0); };
+  const auto dot = [](const auto& u, const auto& v) {
+    return std::inner_product(u.begin(), u.end(), v.begin(), 0.0);
+  };
   const std::vector<double> x = centred(a);
   const std::vector<double> y = centred(b);
   return dot(x, y) / std::sqrt(dot(x, x) * dot(y, y));

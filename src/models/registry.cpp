@@ -25,8 +25,8 @@ const Family& family_of(const Checkpoint& checkpoint) {
     if (family.architecture == architecture) return family;
     known.push_back(family.architecture);
   }
-  fail(ErrorCode::bad_model, "the architecture \"{}\" is not supported; Sayso runs {}", architecture,
-       fmt::join(known, ", "));
+  fail(ErrorCode::bad_model, "the architecture \"{}\" is not supported; Sayso runs {}",
+       architecture, fmt::join(known, ", "));
 }
 
 }  // namespace

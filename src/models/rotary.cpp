@@ -29,7 +29,8 @@ void scale_as_llama3(const ModelReader& reader, const std::string& group,
 
 std::vector<float> read_rotary_frequencies(ModelReader& reader, Index head_dim) {
   // transformers 5 moved the base and the scaling into one group.
-  const std::string group = reader.find({"rope_scaling", ""}) != nullptr ? "rope_scaling/" : "rope_parameters/";
+  const std::string group =
+      reader.find({"rope_scaling", ""}) != nullptr ? "rope_scaling/" : "rope_parameters/";
   const float base = reader.number({group + "rope_theta", "rope.freq_base"},
                                    reader.number({"rope_theta", ""}, 10000));
   reader.require({"partial_rotary_factor", ""}, 1);
@@ -43,9 +44,9 @@ std::vector<float> read_rotary_frequencies(ModelReader& reader, Index head_dim) 
   }
 
   const Name old_factor = {"", "rope.scale_linear"};
-  const std::string scaling =
-      reader.text({group + "rope_type", "rope.scaling.type"},
-                  reader.text({group + "type", ""}, reader.find(old_factor) != nullptr ? "linear" : "default"));
+  const std::string scaling = reader.text(
+      {group + "rope_type", "rope.scaling.type"},
+      reader.text({group + "type", ""}, reader.find(old_factor) != nullptr ? "linear" : "default"));
   if (scaling == "linear") {
     const float factor = reader.find(old_factor) != nullptr
                              ? reader.number(old_factor)
@@ -54,14 +55,15 @@ std::vector<float> read_rotary_frequencies(ModelReader& reader, Index head_dim) 
   } else if (scaling == "llama3") {
     scale_as_llama3(reader, group, frequencies);
   } else if (scaling != "default" && scaling != "none") {
-    fail(ErrorCode::bad_model, "the RoPE scaling \"{}\" is not supported; Sayso has linear and llama3",
-         scaling);
+    fail(ErrorCode::bad_model,
+         "the RoPE scaling \"{}\" is not supported; Sayso has linear and llama3", scaling);
   }
 
   // A GGUF holds Llama 3.1's scaling as a divisor for each pair.
   if (const Name divisors = {"", "rope_freqs"}; reader.has_weights(divisors)) {
     const std::vector<float> by = reader.weights(divisors, 1, head_dim / 2).decode();
-    std::transform(frequencies.begin(), frequencies.end(), by.begin(), frequencies.begin(), std::divides());
+    std::transform(frequencies.begin(), frequencies.end(), by.begin(), frequencies.begin(),
+                   std::divides());
   }
   return frequencies;
 }

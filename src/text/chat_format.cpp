@@ -19,17 +19,33 @@ struct Markup {
 
 const std::vector<Markup>& markups() {
   static const std::vector<Markup> all = {
-      {"chatml", {"<|im_start|>", "<|im_end|>"}, "<|im_start|>", false,
+      {"chatml",
+       {"<|im_start|>", "<|im_end|>"},
+       "<|im_start|>",
+       false,
        {"<|im_start|>system\n", "<|im_start|>user\n", "<|im_start|>assistant\n"},
        {"<|im_end|>\n", "<|im_end|>\n", "<|im_end|>\n"}},
-      {"llama3", {"<|start_header_id|>", "<|eot_id|>"}, "<|start_header_id|>", true,
-       {"<|start_header_id|>system<|end_header_id|>\n\n", "<|start_header_id|>user<|end_header_id|>\n\n",
+      {"llama3",
+       {"<|start_header_id|>", "<|eot_id|>"},
+       "<|start_header_id|>",
+       true,
+       {"<|start_header_id|>system<|end_header_id|>\n\n",
+        "<|start_header_id|>user<|end_header_id|>\n\n",
         "<|start_header_id|>assistant<|end_header_id|>\n\n"},
        {"<|eot_id|>", "<|eot_id|>", "<|eot_id|>"}},
-      {"llama2", {"[INST]", "<<SYS>>"}, "</s>", true,
-       {"[INST] <<SYS>>\n", "[INST] ", " "}, {"\n<</SYS>>\n\n", " [/INST]", " </s><s>"}, ""},
-      {"zephyr", {"<|user|>\n", "<|assistant|>", "eos_token"}, "</s>", false,
-       {"<|system|>\n", "<|user|>\n", "<|assistant|>\n"}, {"</s>\n", "</s>\n", "</s>\n"}},
+      {"llama2",
+       {"[INST]", "<<SYS>>"},
+       "</s>",
+       true,
+       {"[INST] <<SYS>>\n", "[INST] ", " "},
+       {"\n<</SYS>>\n\n", " [/INST]", " </s><s>"},
+       ""},
+      {"zephyr",
+       {"<|user|>\n", "<|assistant|>", "eos_token"},
+       "</s>",
+       false,
+       {"<|system|>\n", "<|user|>\n", "<|assistant|>\n"},
+       {"</s>\n", "</s>\n", "</s>\n"}},
       {"none", {}, "", false, {"", "", ""}, {"\n\n", "\n", "\n\n"}},
   };
   return all;
@@ -43,16 +59,19 @@ const Markup& find_markup(std::string_view name, std::string_view source) {
   // Relatives of these formats, which share their markers and add one.
   const bool relative = contains(source, "<|im_sep|>") || contains(source, "<|end|>");
   for (const Markup& markup : markups()) {
-    const bool recognised =
-        markup.signs.empty()
-            ? source.empty()
-            : !relative && std::ranges::all_of(markup.signs, [&](auto sign) { return contains(source, sign); });
+    const bool recognised = markup.signs.empty()
+                                ? source.empty()
+                                : !relative && std::ranges::all_of(markup.signs, [&](auto sign) {
+                                    return contains(source, sign);
+                                  });
     if (name == "auto" ? recognised : name == markup.name) return markup;
   }
   constexpr std::string_view kChoices = "chatml, llama3, llama2, zephyr or none";
-  if (name != "auto") fail(ErrorCode::invalid, "the chat format \"{}\" is not one of {}", name, kChoices);
+  if (name != "auto")
+    fail(ErrorCode::invalid, "the chat format \"{}\" is not one of {}", name, kChoices);
   fail(ErrorCode::bad_model,
-       "the model's chat template is in a chat format that Sayso does not know; set --chat-format to {}",
+       "the model's chat template is in a chat format that Sayso does not know; set --chat-format "
+       "to {}",
        kChoices);
 }
 
@@ -63,13 +82,15 @@ ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::string_view name)
   const std::string_view source = spec.chat_template;
   const Markup& markup = find_markup(name, source);
   if (!markup.control.empty() && tokenizer.markup(markup.control).bytes() != 0) {
-    fail(ErrorCode::bad_model, "the chat format {} needs the control token {}, which the tokenizer lacks",
-         markup.name, markup.control);
+    fail(ErrorCode::bad_model,
+         "the chat format {} needs the control token {}, which the tokenizer lacks", markup.name,
+         markup.control);
   }
 
   ChatFormat format;
   format.name = markup.name;
-  const bool begins = format.is_chat() ? markup.begins || contains(source, "bos_token") : spec.adds_begin;
+  const bool begins =
+      format.is_chat() ? markup.begins || contains(source, "bos_token") : spec.adds_begin;
   if (begins && spec.begin != kNoToken) format.begin.control(spec.begin);
   for (int role = 0; role < 3; ++role) {
     format.openings[role] = tokenizer.markup(markup.openings[role]);
@@ -86,7 +107,9 @@ ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::string_view name)
 }
 
 Prompt ChatFormat::hand_over() const {
-  return Prompt(closings[static_cast<int>(Role::user)]).append(openings[static_cast<int>(Role::assistant)]).append(no_thinking);
+  return Prompt(closings[static_cast<int>(Role::user)])
+      .append(openings[static_cast<int>(Role::assistant)])
+      .append(no_thinking);
 }
 
 Prompt ChatFormat::end_of_answer() const {
@@ -98,7 +121,8 @@ Prompt ChatFormat::open(const std::vector<Message>& turns, Role next) const {
   Prompt prompt = begin;
   bool after_system = false;
   const auto opening = [&](Role role) -> const Prompt& {
-    return after_system && role == Role::user ? user_after_system : openings[static_cast<int>(role)];
+    return after_system && role == Role::user ? user_after_system
+                                              : openings[static_cast<int>(role)];
   };
   for (const Message& turn : turns) {
     prompt.append(opening(turn.role)).text(turn.text).append(closings[static_cast<int>(turn.role)]);

@@ -19,13 +19,14 @@ std::string describe(int error) {
 
 Splitter::Splitter(std::string_view pattern) {
   // PCRE2's \s also takes U+180E, which the engine that these patterns were written for does not.
-  const std::string exact = replace_all(replace_all(pattern, R"(\s)", R"(\p{White_Space})"), R"(\S)",
-                                        R"(\P{White_Space})");
+  const std::string exact = replace_all(replace_all(pattern, R"(\s)", R"(\p{White_Space})"),
+                                        R"(\S)", R"(\P{White_Space})");
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(exact.data()), exact.size(),
-                            PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &offset, nullptr),
-              pcre2_code_free);
+  code_.reset(
+      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(exact.data()), exact.size(),
+                    PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &offset, nullptr),
+      pcre2_code_free);
   if (!code_) fail(ErrorCode::bad_model, "the tokenizer's pattern is invalid: {}", describe(error));
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
@@ -38,10 +39,12 @@ std::vector<std::string_view> Splitter::split(const std::vector<std::string_view
   for (const std::string_view text : texts) {
     std::size_t done = 0;
     while (done < text.size()) {
-      const int result = pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
-                                     done, PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match.get(), nullptr);
+      const int result =
+          pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), done,
+                      PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match.get(), nullptr);
       if (result == PCRE2_ERROR_NOMATCH) break;
-      if (result < 0) fail(ErrorCode::invalid, "cannot split the text into words: {}", describe(result));
+      if (result < 0)
+        fail(ErrorCode::invalid, "cannot split the text into words: {}", describe(result));
       if (found[0] > done) parts.push_back(text.substr(done, found[0] - done));
       parts.push_back(text.substr(found[0], found[1] - found[0]));
       done = found[1];

@@ -57,7 +57,8 @@ Tokenizer::Tokenizer(TokenizerSpec spec) : spec_(std::move(spec)) {
   });
   for (const Token token : added) {
     const auto& [text, kind] = vocabulary[token];
-    (kind == PieceKind::literal ? literals_ : controls_)[static_cast<unsigned char>(text[0])].push_back(token);
+    (kind == PieceKind::literal ? literals_ : controls_)[static_cast<unsigned char>(text[0])]
+        .push_back(token);
   }
 }
 
@@ -155,9 +156,11 @@ void Tokenizer::encode_word(std::string_view word, std::vector<Token>& out) cons
   while (!word.empty()) {
     const std::string_view symbol = spec_.byte_level ? word.substr(0, 1) : first_character(word);
     word.remove_prefix(symbol.size());
-    if (const Token token = spec_.byte_level ? kNoToken : spec_.vocabulary.find(symbol); token != kNoToken) {
+    if (const Token token = spec_.byte_level ? kNoToken : spec_.vocabulary.find(symbol);
+        token != kNoToken) {
       out.push_back(token);
-    } else if (std::ranges::none_of(symbol, [&](char byte) { return token_of_byte(byte) == kNoToken; })) {
+    } else if (std::ranges::none_of(symbol,
+                                    [&](char byte) { return token_of_byte(byte) == kNoToken; })) {
       for (const char byte : symbol) out.push_back(token_of_byte(byte));
     } else if (spec_.unknown != kNoToken &&
                !(spec_.fuse_unknown && std::ssize(out) > first && out.back() == spec_.unknown)) {

@@ -35,7 +35,8 @@ class Tokenizer {
   explicit Tokenizer(TokenizerSpec spec);
 
   // Control tokens spelled out in `text` stay text. Throws unless it is UTF-8.
-  [[nodiscard]] std::vector<Token> encode(std::string_view text, After after = After::nothing) const;
+  [[nodiscard]] std::vector<Token> encode(std::string_view text,
+                                          After after = After::nothing) const;
   [[nodiscard]] std::vector<Token> encode(const Prompt& prompt, After after = After::nothing) const;
 
   // Trusted text, in which control tokens' spellings become those tokens.

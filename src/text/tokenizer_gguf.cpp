@@ -32,7 +32,8 @@ const Preset& find_preset(std::string_view name) {
   for (const Preset& preset : presets) {
     if (preset.name == name) return preset;
   }
-  fail(ErrorCode::bad_model, "the pre-tokenizer \"{}\" (tokenizer.ggml.pre) is not supported", name);
+  fail(ErrorCode::bad_model, "the pre-tokenizer \"{}\" (tokenizer.ggml.pre) is not supported",
+       name);
 }
 
 Vocabulary read_vocabulary(const Json& metadata) {
@@ -44,7 +45,7 @@ Vocabulary read_vocabulary(const Json& metadata) {
     const int type = types.at(pieces.size());
     pieces.push_back({text, type == normal || type == byte ? PieceKind::ordinary
                             : type == unused               ? PieceKind::unused
-                                                           : kind_of_added(text, type != user_defined)});
+                                             : kind_of_added(text, type != user_defined)});
   }
   return Vocabulary(std::move(pieces));
 }
@@ -80,15 +81,18 @@ TokenizerSpec read_spec(const Json& metadata) {
     }
   } else if (model == "llama") {
     derive_merges(metadata.at("tokenizer.ggml.scores"), spec);
-    if (metadata.value("tokenizer.ggml.add_space_prefix", true)) spec.prefix = TokenizerSpec::Prefix::each;
+    if (metadata.value("tokenizer.ggml.add_space_prefix", true))
+      spec.prefix = TokenizerSpec::Prefix::each;
     spec.fuse_unknown = true;
   } else {
-    fail(ErrorCode::bad_model, "the tokenizer \"{}\" (tokenizer.ggml.model) is not supported", model);
+    fail(ErrorCode::bad_model, "the tokenizer \"{}\" (tokenizer.ggml.model) is not supported",
+         model);
   }
 
   const auto token = [&](std::string_view role) {
     const Json* id = find_member(metadata, fmt::format("tokenizer.ggml.{}_token_id", role));
-    const bool known = id != nullptr && id->is_number_integer() && *id >= 0 && *id < spec.vocabulary.size();
+    const bool known =
+        id != nullptr && id->is_number_integer() && *id >= 0 && *id < spec.vocabulary.size();
     return known ? id->get<Token>() : kNoToken;
   };
   if (!spec.byte_level) spec.unknown = token("unknown");

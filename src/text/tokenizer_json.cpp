@@ -56,8 +56,10 @@ bool read_pre_tokenizer(const Json& step, TokenizerSpec& spec) {
   if (type == "Metaspace" && text_of(step.at("replacement")) == kSpaceMark) {
     const std::string scheme =
         step.value("prepend_scheme", flag(step, "add_prefix_space", true) ? "always" : "never");
-    if (scheme != "never") spec.prefix = scheme == "first" ? Prefix::first_if_missing : Prefix::each_if_missing;
-    if (flag(step, "split", true)) spec.splitters.emplace_back(fmt::format("{0}[^{0}]*", kSpaceMark));
+    if (scheme != "never")
+      spec.prefix = scheme == "first" ? Prefix::first_if_missing : Prefix::each_if_missing;
+    if (flag(step, "split", true))
+      spec.splitters.emplace_back(fmt::format("{0}[^{0}]*", kSpaceMark));
     return true;
   }
   if (type == "ByteLevel" && !flag(step, "add_prefix_space")) {
@@ -65,7 +67,8 @@ bool read_pre_tokenizer(const Json& step, TokenizerSpec& spec) {
     if (flag(step, "use_regex", true)) spec.splitters.emplace_back(kGpt2Pattern);
   } else if (type == "Digits") {
     spec.splitters.emplace_back(flag(step, "individual_digits") ? R"(\p{N})" : R"(\p{N}+)");
-  } else if (type == "Split" && step.at("behavior") == "Isolated" && step.at("pattern").contains("Regex")) {
+  } else if (type == "Split" && step.at("behavior") == "Isolated" &&
+             step.at("pattern").contains("Regex")) {
     spec.splitters.emplace_back(text_of(step.at("pattern").at("Regex")));
   } else {
     unsupported("pre-tokenizer", step);
@@ -79,7 +82,8 @@ Vocabulary read_vocabulary(const Json& tokenizer) {
   std::vector<Vocabulary::Piece> pieces;
   const auto set = [&](const Json& id, const std::string& text, PieceKind kind) {
     constexpr std::size_t kSpareIds = 1 << 16;  // gaps exist, but must not cost much memory
-    if (!id.is_number_unsigned() || id.get<std::size_t>() >= ordinary.size() + added.size() + kSpareIds) {
+    if (!id.is_number_unsigned() ||
+        id.get<std::size_t>() >= ordinary.size() + added.size() + kSpareIds) {
       unsupported("token id", id);
     }
     pieces.resize(std::max(pieces.size(), id.get<std::size_t>() + 1));
@@ -110,7 +114,8 @@ Token named_token(const Vocabulary& vocabulary, const Json* name) {
 
 void read_model(const Json& tokenizer, TokenizerSpec& spec) {
   const Json& model = tokenizer.at("model");
-  if (const std::string type = model.value("type", "BPE"); type != "BPE") unsupported("model", type);
+  if (const std::string type = model.value("type", "BPE"); type != "BPE")
+    unsupported("model", type);
   for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"}) {
     const Json* affix = find_member(model, key);
     if (affix != nullptr && !text_of(*affix).empty()) unsupported(key, *affix);

@@ -16,7 +16,8 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
 
 std::string mapped(std::string_view text, int options) {
   utf8proc_uint8_t* result = nullptr;
-  const Index size = utf8proc_map(bytes_of(text), std::ssize(text), &result, static_cast<utf8proc_option_t>(UTF8PROC_STABLE | options));
+  const Index size = utf8proc_map(bytes_of(text), std::ssize(text), &result,
+                                  static_cast<utf8proc_option_t>(UTF8PROC_STABLE | options));
   const std::unique_ptr<void, decltype(&std::free)> owner(result, std::free);
   if (size < 0) fail(ErrorCode::invalid, "cannot normalise the text: {}", utf8proc_errmsg(size));
   return {reinterpret_cast<const char*>(result), static_cast<std::size_t>(size)};
@@ -62,7 +63,14 @@ std::string to_nfc(std::string_view text) {
 std::string comparable(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return mapped(text.substr(0, text.find_last_not_of(kBlanks) + 1), UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
+  return mapped(text.substr(0, text.find_last_not_of(kBlanks) + 1),
+                UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
+}
+
+std::string ascii_lowered(std::string_view text) {
+  std::string lowered(text);
+  for (char& c : lowered) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lowered;
 }
 
 Index display_width(std::string_view text) {

@@ -18,7 +18,8 @@ const std::array<std::string, 256>& byte_spellings() {
     for (std::int32_t byte = 0; byte < 256; ++byte) {
       const bool printable = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
       utf8proc_uint8_t encoded[4];
-      table[byte].assign(encoded, encoded + utf8proc_encode_char(printable ? byte : spare++, encoded));
+      table[byte].assign(encoded,
+                         encoded + utf8proc_encode_char(printable ? byte : spare++, encoded));
     }
     return table;
   }();

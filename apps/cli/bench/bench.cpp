@@ -28,21 +28,27 @@ constexpr std::string_view kTicket = R"({
 
 class Bench final : public Command {
  public:
-  Bench() : Command("bench", "Time this engine, one request in several modes, or any compatible server") {
+  Bench()
+      : Command("bench",
+                "Time this engine, one request in several modes, or any compatible server") {
     options.group("This engine on random tokens");
     options.list("work", "NAME", work_, "Time only this row of the table; repeat it");
     options.integer("repeats", repeats_, 1, 10000, "Timed runs of each row or mode (5)");
     options.integer("seed", seed_, 0, 0xFFFFFFFF, "For the random tokens (1)");
     source_.declare(options);
     options.group("Servers");
-    options.list("endpoint", "[NAME=]URL", servers_.endpoints, "Time this server, with the request if one is given; repeat it");
+    options.list("endpoint", "[NAME=]URL", servers_.endpoints,
+                 "Time this server, with the request if one is given; repeat it");
     options.text("endpoint-key", "KEY", servers_.api_key, "The API key to send to every endpoint");
     options.text("concurrency", "N,...", concurrency_, "Numbers of clients (1)");
     options.integer("requests", servers_.requests, 1, 1000000, "Timed requests for each (20)");
-    options.integer("background-words", servers_.background_words, 0, 1000000, "Filler to add to the state");
+    options.integer("background-words", servers_.background_words, 0, 1000000,
+                    "Filler to add to the state");
     options.number("max-p95-ms", servers_.max_p95_ms, 0, 1e9, "Fail above this latency");
-    options.number("min-requests-per-second", servers_.min_requests_per_second, 0, 1e9, "Fail below this rate");
-    options.number("min-accuracy", servers_.min_accuracy, 0, 1, "Fail below this share of expected labels");
+    options.number("min-requests-per-second", servers_.min_requests_per_second, 0, 1e9,
+                   "Fail below this rate");
+    options.number("min-accuracy", servers_.min_accuracy, 0, 1,
+                   "Fail below this share of expected labels");
     options.group("Output");
     options.flag("json", json_, "Print the raw samples in place of the table");
     options.text("output", "FILE", output_, "Also save them, in a new file");
@@ -50,7 +56,8 @@ class Bench final : public Command {
   }
 
   int run() override {
-    if (std::filesystem::exists(output_)) fail(ErrorCode::invalid, "{} exists, and results are never overwritten", output_);
+    if (std::filesystem::exists(output_))
+      fail(ErrorCode::invalid, "{} exists, and results are never overwritten", output_);
     Report report = measure();
     report.data["version"] = SAYSO_VERSION;
     const std::string data = to_text(report.data) + "\n";
@@ -67,7 +74,8 @@ class Bench final : public Command {
       return compare_modes(*model_.load(), request, source_.expected(), repeats_);
     }
     std::istringstream counts(concurrency_);
-    for (std::string count; std::getline(counts, count, ',');) servers_.concurrency.push_back(parse_integer(count, 1, 1024));
+    for (std::string count; std::getline(counts, count, ',');)
+      servers_.concurrency.push_back(parse_integer(count, 1, 1024));
     if (source_.given()) {
       const Request request = source_.read();
       return time_endpoints(servers_, request, source_.expected());

@@ -16,7 +16,8 @@ struct Report {
 };
 
 // Times trees of random tokens in the shapes of common work. `only` names some of them.
-Report time_workloads(Engine& engine, const std::vector<std::string>& only, Index repeats, std::uint32_t seed);
+Report time_workloads(Engine& engine, const std::vector<std::string>& only, Index repeats,
+                      std::uint32_t seed);
 
 // Times one request shared, question by question, and written out as JSON.
 Report compare_modes(Engine& engine, Request request, const Json& expected, Index repeats);
@@ -42,7 +43,8 @@ template <class Work>
 double milliseconds_of(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 }  // namespace sayso::cli

@@ -43,7 +43,8 @@ double largest_gap(const Reply& a, const Reply& b) {
 
 Report compare_modes(Engine& engine, Request request, const Json& expected, Index repeats) {
   const Picks truth = read_expected(Field(expected).tagged("expected_labels"), request.questions);
-  const Index labelled = std::ranges::count_if(truth, [](const auto& picks) { return !picks.empty(); });
+  const Index labelled =
+      std::ranges::count_if(truth, [](const auto& picks) { return !picks.empty(); });
   const Index questions = std::ssize(request.questions);
   const std::string state = request.state;
   Lane lanes[] = {{"shared"}, {"independent"}, {"generated"}};
@@ -60,13 +61,17 @@ Report compare_modes(Engine& engine, Request request, const Json& expected, Inde
         if (lane == 2) {
           const WrittenAnswers written = engine.write_answers(request);
           picks[lane] = written.picks;
-          samples[lane] = {{"text", written.generation.text}, {"error", written.error}, {"output_tokens", written.generation.output_tokens}};
+          samples[lane] = {{"text", written.generation.text},
+                           {"error", written.error},
+                           {"output_tokens", written.generation.output_tokens}};
           return;
         }
         request.mode = lane == 0 ? Mode::shared : Mode::independent;
         replies[lane] = engine.decide(request);
-        for (Index q = 0; q < questions; ++q) picks[lane].push_back(picks_of(request.questions[q], replies[lane].answers[q]));
-        samples[lane] = {{"answers", answers_json(request, replies[lane], {})}, {"computed_tokens", replies[lane].computed_tokens}};
+        for (Index q = 0; q < questions; ++q)
+          picks[lane].push_back(picks_of(request.questions[q], replies[lane].answers[q]));
+        samples[lane] = {{"answers", answers_json(request, replies[lane], {})},
+                         {"computed_tokens", replies[lane].computed_tokens}};
       });
     }
     if (run == 0) continue;
@@ -80,22 +85,28 @@ Report compare_modes(Engine& engine, Request request, const Json& expected, Inde
     }
   }
 
-  Report report{{{"model", engine.info().name}, {"questions", questions}, {"largest_probability_gap", gap}},
-                fmt::format("{:<13}{:>11}{:>17}{:>8}{:>8}{:>10}{:>8}\n", "mode", "median ms", "range", "ratio", "valid", "agrees", "right")};
+  Report report{
+      {{"model", engine.info().name}, {"questions", questions}, {"largest_probability_gap", gap}},
+      fmt::format("{:<13}{:>11}{:>17}{:>8}{:>8}{:>10}{:>8}\n", "mode", "median ms", "range",
+                  "ratio", "valid", "agrees", "right")};
   for (const Lane& lane : lanes) {
     const double median = quantile(lane.times, 0.5);
     const double ratio = median / quantile(lanes[0].times, 0.5);
     const bool valid = lane.valid == repeats;  // being quick to write nonsense is no result
-    report.data["modes"][lane.name] = {{"median_ms", median}, {"ratio_to_shared", valid ? Json(ratio) : Json()},
-                                       {"valid", lane.valid}, {"agreeing", lane.agreeing}, {"right", lane.right},
-                                       {"labelled", labelled * repeats}, {"samples", lane.samples}};
-    report.text += fmt::format("{:<13}{:>11.0f}{:>17}{:>8}{:>8}{:>10}{:>8}\n", lane.name, median,
-                               fmt::format("{:.0f}-{:.0f}", quantile(lane.times, 0), quantile(lane.times, 1)),
-                               valid ? fmt::format("{:.2f}x", ratio) : "none", fmt::format("{}/{}", lane.valid, repeats),
-                               fmt::format("{}/{}", lane.agreeing, questions * repeats),
-                               labelled > 0 ? fmt::format("{}/{}", lane.right, labelled * repeats) : "-");
+    report.data["modes"][lane.name] = {
+        {"median_ms", median},    {"ratio_to_shared", valid ? Json(ratio) : Json()},
+        {"valid", lane.valid},    {"agreeing", lane.agreeing},
+        {"right", lane.right},    {"labelled", labelled * repeats},
+        {"samples", lane.samples}};
+    report.text += fmt::format(
+        "{:<13}{:>11.0f}{:>17}{:>8}{:>8}{:>10}{:>8}\n", lane.name, median,
+        fmt::format("{:.0f}-{:.0f}", quantile(lane.times, 0), quantile(lane.times, 1)),
+        valid ? fmt::format("{:.2f}x", ratio) : "none", fmt::format("{}/{}", lane.valid, repeats),
+        fmt::format("{}/{}", lane.agreeing, questions * repeats),
+        labelled > 0 ? fmt::format("{}/{}", lane.right, labelled * repeats) : "-");
   }
-  report.text += fmt::format("\nLargest gap between shared and independent probabilities: {}\n", gap);
+  report.text +=
+      fmt::format("\nLargest gap between shared and independent probabilities: {}\n", gap);
   return report;
 }
 

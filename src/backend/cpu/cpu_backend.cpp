@@ -143,8 +143,9 @@ double measure_peak(const Isa& isa, int threads) {
   for (int attempt = 0; attempt < 8; ++attempt) {
     std::atomic<Index> operations = 0;
     const auto start = std::chrono::steady_clock::now();
-    for_each_item(threads, Index{4} * threads,
-                  [&](Index /*item*/, int /*thread*/) { operations += isa.kernels->spin(kRounds); });
+    for_each_item(threads, Index{4} * threads, [&](Index /*item*/, int /*thread*/) {
+      operations += isa.kernels->spin(kRounds);
+    });
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     best = std::max(best, static_cast<double>(operations) / time.count());
   }

@@ -35,8 +35,10 @@ void read_vocabulary(const Workspace& workspace, const Tensor& weights, float* n
     const Index tokens = std::min(kChunk, weights.rows - first);
     for (Index done = 0; done < tokens; done += kDecoded) {
       const Index step = std::min(kDecoded, tokens - done);
-      for (Index i = 0; i < step; ++i) decode_padded(weights, first + done + i, decoded + i * width);
-      workspace.kernels().multiply_f32(normed, width, count, decoded, step, width, logits + done, kChunk);
+      for (Index i = 0; i < step; ++i)
+        decode_padded(weights, first + done + i, decoded + i * width);
+      workspace.kernels().multiply_f32(normed, width, count, decoded, step, width, logits + done,
+                                       kChunk);
     }
     for (Index r = 0; r < count; ++r) {
       float* own = logits + r * kChunk;
@@ -62,8 +64,8 @@ void reserve_for_head(Workspace& workspace, const Tensor& weights) {
   workspace.per_thread.reserve(kDecoded * width + workspace.max_rows * kChunk);
 }
 
-void read_head(const Workspace& workspace, const Norm& norm, const Tensor& weights, const Matrix& in,
-               std::span<const Index> rows, std::span<const Pass::Read> reads) {
+void read_head(const Workspace& workspace, const Norm& norm, const Tensor& weights,
+               const Matrix& in, std::span<const Index> rows, std::span<const Pass::Read> reads) {
   const Index width = round_up(weights.width, kWidthStep);
   const auto normalise = [&](const Pass::Read& read, float* out) {
     const Index row = std::lower_bound(rows.begin(), rows.end(), read.row) - rows.begin();

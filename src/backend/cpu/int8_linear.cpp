@@ -43,27 +43,29 @@ class Int8Linear final : public CpuLinear {
       scales[row] = kernels.round_row(in.row(row), signs_.data(), width, kernels.row_offset,
                                       workspace_.per_thread.part(thread), rounded + row * width);
       const Norm& norm = columns_.norm();  // its gains are in the weights
-      if (!norm.gains.empty()) scales[row] *= kernels.inverse_rms(in.row(row), in.width, norm.epsilon);
+      if (!norm.gains.empty())
+        scales[row] *= kernels.inverse_rms(in.row(row), in.width, norm.epsilon);
     });
 
     const Index panels = columns_.panels();
     const Index bands = row_bands(rows);
-    for_each_item_ahead(workspace_.threads, bands * panels, [&](Index task, Index next, int thread) {
-      const Index first = rows * (task / panels) / bands;
-      const Index end = rows * (task / panels + 1) / bands;
-      const PanelHeader& panel = header(task % panels);
-      Finish finish = columns_.finish(task % panels, out, first, add);
-      finish.row_scales = scales + first;
-      finish.column_scales = panel.scales;
-      finish.column_totals = panel.totals;
-      kernels.multiply_panel({.rows = rounded + first * width,
-                         .row_count = end - first,
-                         .width = width,
-                         .panel = weights_after(panel),
-                         .next_panel = weights_after(header(next % panels)),
-                         .sums = workspace_.per_thread.part<std::int32_t>(thread),
-                         .finish = finish});
-    });
+    for_each_item_ahead(
+        workspace_.threads, bands * panels, [&](Index task, Index next, int thread) {
+          const Index first = rows * (task / panels) / bands;
+          const Index end = rows * (task / panels + 1) / bands;
+          const PanelHeader& panel = header(task % panels);
+          Finish finish = columns_.finish(task % panels, out, first, add);
+          finish.row_scales = scales + first;
+          finish.column_scales = panel.scales;
+          finish.column_totals = panel.totals;
+          kernels.multiply_panel({.rows = rounded + first * width,
+                                  .row_count = end - first,
+                                  .width = width,
+                                  .panel = weights_after(panel),
+                                  .next_panel = weights_after(header(next % panels)),
+                                  .sums = workspace_.per_thread.part<std::int32_t>(thread),
+                                  .finish = finish});
+        });
   }
 
  private:
@@ -100,7 +102,8 @@ class Int8Linear final : public CpuLinear {
         header->scales[c] = workspace_.kernels().round_row(decoded, factors.data(), width, 0,
                                                            decoded + width, rounded);
         header->totals[c] = std::accumulate(rounded, rounded + width, 0);
-        for (Index i = 0; i < width; i += 4) std::memcpy(weights + i * kPanel + c * 4, rounded + i, 4);
+        for (Index i = 0; i < width; i += 4)
+          std::memcpy(weights + i * kPanel + c * 4, rounded + i, 4);
       }
     });
   }

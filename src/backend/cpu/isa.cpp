@@ -15,7 +15,6 @@ namespace sayso::cpu {
 
 #if defined(__x86_64__)
 
-
 namespace {
 
 // Features that not every compiler's __builtin_cpu_supports knows: register `index` of leaf 7.
@@ -30,7 +29,8 @@ bool extended_feature(unsigned subleaf, int index, int bit) {
 std::vector<Isa> available_isas() {
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                         __builtin_cpu_supports("bmi2");
-  const bool has_avx512 = __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
+  const bool has_avx512 = __builtin_cpu_supports("avx512vnni") &&
+                          __builtin_cpu_supports("avx512bw") &&
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   std::vector<Isa> isas;
   if (has_avx512) {
@@ -46,7 +46,6 @@ std::vector<Isa> available_isas() {
 }
 
 #else
-
 
 std::vector<Isa> available_isas() {
   std::vector<Isa> isas;
@@ -64,7 +63,9 @@ Isa select_isa(std::string_view name) {
     names.push_back(isa.name);
   }
   fail(ErrorCode::invalid, "the instruction set \"{}\" is not available; this processor has: {}",
-       name, names.empty() ? "none that Sayso needs (SSE4.2 or later)" : fmt::format("{}", fmt::join(names, ", ")));
+       name,
+       names.empty() ? "none that Sayso needs (SSE4.2 or later)"
+                     : fmt::format("{}", fmt::join(names, ", ")));
 }
 
 }  // namespace sayso::cpu

@@ -53,7 +53,8 @@ void multiply_panel(const PanelProduct& product) {
 
   // Whole tiles of 16 rows and then the rest, so that few shapes ever need code.
   const Index tiled = product.row_count / 16 * 16;
-  for (const auto& [first, rows] : {std::pair{Index{0}, tiled}, {tiled, product.row_count - tiled}}) {
+  for (const auto& [first, rows] :
+       {std::pair{Index{0}, tiled}, {tiled, product.row_count - tiled}}) {
     if (rows == 0) continue;
     products.try_emplace({rows, product.width}, engine, rows, product.width)
         .first->second.run(stream, product.rows + first * product.width, product.panel,

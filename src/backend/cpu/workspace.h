@@ -12,7 +12,8 @@ namespace sayso::cpu {
 struct Matrix final : Rows {
   Matrix(Index capacity, Index columns)
       : width(columns),
-        stride(round_up(columns, kWidthStep) + 16),  // not a power of two, so rows spread over the cache
+        stride(round_up(columns, kWidthStep) +
+               16),  // not a power of two, so rows spread over the cache
         memory(Mapping::zeroed(capacity * stride * Index{sizeof(float)})) {}
 
   [[nodiscard]] float* row(Index index) const { return memory.data<float>() + index * stride; }

@@ -70,7 +70,8 @@ class Llama final : public Model {
     shape_.context = c.context;
     if (c.tied_head) reader.ignore({"lm_head", ""});
     embeddings_ = backend.make_table(reader.weights(embeddings, shape_.vocabulary, c.width));
-    head_ = backend.make_table(reader.weights(c.tied_head ? embeddings : head, shape_.vocabulary, c.width));
+    head_ = backend.make_table(
+        reader.weights(c.tied_head ? embeddings : head, shape_.vocabulary, c.width));
     final_norm_ = reader.norm({"model.norm", "output_norm"}, c.width, c.epsilon);
     for (Index i = 0; i < c.layers; ++i) layers_.push_back(load_layer(reader, backend, c, i));
     reader.check_all_used();

@@ -39,7 +39,7 @@ class Attender {
   }
 
  private:
-  static constexpr float kHidden = -1e30F;  // the score of a key that a lane does not see
+  static constexpr float kHidden = -1e30F;   // the score of a key that a lane does not see
   static constexpr float kNothing = -1e29F;  // the top score of a lane that has seen no key
   static constexpr Index kKeyStep = 8;       // keys are processed in multiples of this
 
@@ -91,7 +91,8 @@ class Attender {
          key += Format::kPerWord) {
       const typename Format::Value* values[Format::kPerWord];
       for (Index i = 0; i < Format::kPerWord; ++i) {
-        const Record<Format> record(task_.records, page.slots[smaller(key + i, page.count - 1)], dim_);
+        const Record<Format> record(task_.records, page.slots[smaller(key + i, page.count - 1)],
+                                    dim_);
         scales_[key + i] = *record.scales;
         values[i] = record.value;
         for (Index w = 0; w < words_; w += kLanes) {
@@ -122,8 +123,8 @@ class Attender {
     Ints most = hn::Zero(kI);
     SAYSO_UNROLL for (Index v = 0; v < Vectors; ++v) {
       const Ints lanes = hn::Iota(kI, lane + v * kLanes);
-      const auto on_path = hn::And(lanes > hn::Set(kI, first_lane(page) - 1),
-                                   lanes < hn::Set(kI, end_lane(page)));
+      const auto on_path =
+          hn::And(lanes > hn::Set(kI, first_lane(page) - 1), lanes < hn::Set(kI, end_lane(page)));
       visible[v] = hn::IfThenElseZero(on_path, hn::LoadU(kI, positions_ + lane + v * kLanes) -
                                                    hn::Set(kI, page.first_position - 1));
       most = hn::Max(most, visible[v]);
@@ -184,8 +185,9 @@ class Attender {
         const Floats value = hn::LoadU(kF, scores_ + (key + i) * kTaskQueries + lane);
         const Floats weight = power_of_two<Format::kExpDegree>(value - origin);
         // Masked, so that a NaN in a key that this lane does not see stays out of it.
-        total = hn::IfThenElse(value == hn::Set(kF, kHidden), total,
-                               hn::MulAdd(weight, hn::Set(kF, scales_[key + i].inverse_value), total));
+        total =
+            hn::IfThenElse(value == hn::Set(kF, kHidden), total,
+                           hn::MulAdd(weight, hn::Set(kF, scales_[key + i].inverse_value), total));
         bits[i] = Format::to_bits(weight);
       }
       hn::StoreU(hn::BitCast(kF, Format::join(bits)), kF,

@@ -15,12 +15,12 @@ inline constexpr Index kPanel = 64;
 
 // Turns a panel's sums, [row][kPanel], into its columns of the output.
 struct Finish {
-  const float* row_scales;     // int8 only, like the next two
-  const float* column_scales;  // [kPanel]
+  const float* row_scales;            // int8 only, like the next two
+  const float* column_scales;         // [kPanel]
   const std::int32_t* column_totals;  // of the rounded weights: the cost of the rows' offset
-  const float* bias;           // [kPanel]
-  bool swiglu;                 // the panel's halves are gates and values: half as many columns
-  bool add;                    // to what the output holds
+  const float* bias;                  // [kPanel]
+  bool swiglu;  // the panel's halves are gates and values: half as many columns
+  bool add;     // to what the output holds
   float* out;
   Index out_stride;
 };
@@ -90,11 +90,13 @@ struct AttentionTask {
   Records records;
   float* scratch;  // kAttentionScratch floats
 };
-inline constexpr Index kAttentionScratch = (2 * (kTaskQueries + kPageKeys) * kMaxHeadDim) + kPageKeys * kTaskQueries;
+inline constexpr Index kAttentionScratch =
+    (2 * (kTaskQueries + kPageKeys) * kMaxHeadDim) + kPageKeys * kTaskQueries;
 
 struct AttentionKernels {
   Index value_bytes;
-  void (*store)(const float* key, const float* value, Index dim, const Records& records, Index slot);
+  void (*store)(const float* key, const float* value, Index dim, const Records& records,
+                Index slot);
   void (*load)(const Records& records, Index slot, Index dim, float* key, float* value);
   void (*attend)(const AttentionTask& task);
 };

@@ -29,7 +29,8 @@ HWY_INLINE void finish_int8_rows(const std::int32_t* sums, Index first, Index en
                                  const Finish& finish) {
   finish_rows(first, end, finish, [=](Index row, Index c) {
     Ints sum = hn::LoadU(kI, sums + row * kPanel + c);
-    if constexpr (kRowOffset == 128) sum -= hn::ShiftLeft<7>(hn::LoadU(kI, finish.column_totals + c));
+    if constexpr (kRowOffset == 128)
+      sum -= hn::ShiftLeft<7>(hn::LoadU(kI, finish.column_totals + c));
     return hn::ConvertTo(kF, sum) *
            (hn::Set(kF, finish.row_scales[row]) * hn::LoadU(kF, finish.column_scales + c));
   });
@@ -131,8 +132,9 @@ inline void multiply_f32(const float* x, Index x_stride, Index rows, const float
     for (Index c = 0; c < columns; c += 4) {
       with_constant<kTileVectors>(rows - r, [&](auto height) {
         with_constant<4>(columns - c, [&](auto breadth) {
-          multiply_f32_tile<decltype(height)::value, breadth>(x + r * x_stride, x_stride, weights + c * width, width,
-                                             out + r * out_stride + c, out_stride);
+          multiply_f32_tile<decltype(height)::value, breadth>(x + r * x_stride, x_stride,
+                                                              weights + c * width, width,
+                                                              out + r * out_stride + c, out_stride);
         });
       });
     }

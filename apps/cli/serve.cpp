@@ -1,0 +1,63 @@
+#include "base/fail.h"
+#include "cli/commands.h"
+#include "cli/model_options.h"
+#include "cli/terminal.h"
+#include "server/options.h"
+
+namespace sayso::cli {
+namespace {
+
+class Serve final : public Command {
+ public:
+  Serve() : Command("serve", "Serve the HTTP API") {
+    options.group("Server");
+    options.text("host", "ADDRESS", server_.host, "Where to listen (127.0.0.1)");
+    options.integer("port", server_.port, 0, 65535, "The port; 0 takes a free one (5000)");
+    options.flag("log-requests", server_.log_requests, "Log each request's route, status and time");
+    options.group("Access");
+    options.add("api-key", Options::Kind::value, "KEY",
+                "Require this key; SAYSO_API_KEY keeps it out of the process list",
+                [this](const std::string& key) {
+                  // Most likely a variable that was not set, and it must not open the server.
+                  if (key.empty()) fail(ErrorCode::invalid, "must not be empty");
+                  server_.api_key = key;
+                });
+    options.flag("allow-no-key", server_.allow_no_key, "Listen beyond loopback without a key");
+    options.list("allow-host", "NAME", server_.allowed_hosts,
+                 "A name by which clients call this server; repeat it");
+    options.list("cors-origin", "ORIGIN", server_.cors_origins,
+                 "Let pages from this origin use the server; repeat it");
+    options.group("Limits");
+    options.size("max-body", server_.max_body,
+                 "Of a request, before and after decompression (32MiB)");
+    options.integer("max-queue", server_.max_queue, 1, 4096,
+                    "Requests admitted at once; more get a 529 (128)");
+    options.integer("max-connections", server_.max_connections, 1, 65536, "Open connections (512)");
+    options.number("client-timeout", server_.client_timeout, 0.01, 3600,
+                   "Seconds to send a head, a body, or to take a reply (15)");
+    options.number("idle-timeout", server_.idle_timeout, 0.01, 86400,
+                   "Seconds between a connection's requests (75)");
+    model_.declare(options);
+  }
+
+  int run() override {
+    if (server_.max_body > Index{1} << 30) fail(ErrorCode::invalid, "--max-body: the most is 1GiB");
+    server_.confidence = model_.confidence;
+    server_.log = notify;
+    server_.load_engine = [this] { return model_.load(); };
+    server::serve(server_);
+    return 0;
+  }
+
+ private:
+  server::Options server_;
+  ModelOptions model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_serve() {
+  return std::make_unique<Serve>();
+}
+
+}  // namespace sayso::cli

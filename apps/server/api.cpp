@@ -1,0 +1,212 @@
+#include "server/api.h"
+
+#include <fmt/chrono.h>
+
+#include "decision/systemone.h"
+#include "server/body.h"
+#include "server/openai_chat.h"
+#include "server/openai_decisions.h"
+#include "text/unicode.h"
+
+namespace sayso::server {
+
+extern const std::string_view kOpenApi;  // openapi.json, which CMake embeds
+
+struct Api::Route {
+  std::string_view path;
+  HttpResponse (Api::*get)();
+  HttpResponse (Api::*post)(Call&);
+  bool needs_key;
+  Dialect dialect = Dialect::typesafe;
+};
+
+namespace {
+
+constexpr Index kBodiesAtOnce = 8;  // of the largest size; smaller ones share that room
+
+// "org/name:file.gguf" is also known as "org/name", "name", "file.gguf" and "file".
+bool names_model(std::string_view wanted, std::string_view loaded) {
+  const std::string name = ascii_lowered(wanted);
+  const std::string whole = ascii_lowered(loaded);
+  const std::filesystem::path repository = whole.substr(0, whole.find(':'));
+  const std::filesystem::path file = whole.substr(whole.find_last_of(":/") + 1);
+  return name.empty() || name.starts_with("jev-") || name == "gpt-6-luna" || name == whole ||
+         name == repository.string() || name == repository.filename().string() ||
+         name == file.string() || name + ".gguf" == file.string();
+}
+
+}  // namespace
+
+const Api::Route* Api::find_route(std::string_view path) {
+  static constexpr Route kRoutes[] = {
+      {"/v1/systemone", nullptr, &Api::systemone, true},
+      {"/v1/systemone/dry-run", nullptr, &Api::dry_run, true},
+      {"/v1/decisions", nullptr, &Api::decisions, true, Dialect::openai},
+      {"/v1/chat/completions", nullptr, &Api::chat, true, Dialect::openai},
+      {"/v1/models", &Api::models, nullptr, true},
+      {"/metrics", &Api::scrape, nullptr, true},
+      {"/health", &Api::health, nullptr, false},
+      {"/ready", &Api::ready, nullptr, false},
+      {"/openapi.json", &Api::openapi, nullptr, false},
+  };
+  const Route* found = std::ranges::find(kRoutes, path, &Route::path);
+  return found == std::end(kRoutes) ? nullptr : found;
+}
+
+Api::Api(const Options& options, bool on_loopback)
+    : options_(options),
+      guard_(options, on_loopback),
+      queue_(options.max_queue, fmt::format("the queue is full with {} requests; try again shortly",
+                                            options.max_queue)),
+      body_bytes_(kBodiesAtOnce * options.max_body,
+                  "too many large bodies are in progress; try again shortly") {}
+
+void Api::load_model() {
+  std::shared_ptr<Engine> fresh = options_.load_engine();
+  const std::vector<Token> prompt = {fresh->info().first_token, 0};
+  if (fresh->info().max_context >= std::ssize(prompt))
+    fresh->read({&prompt, 1}, {0});  // starts the threads
+  const std::scoped_lock lock(mutex_);
+  engine_.swap(fresh);
+}
+
+std::shared_ptr<Engine> Api::engine() const {
+  const std::scoped_lock lock(mutex_);
+  return engine_;
+}
+
+std::shared_ptr<Engine> Api::engine_for(const std::string& model) const {
+  std::shared_ptr<Engine> current = engine();
+  if (!names_model(model, current->info().name)) {
+    throw HttpError(404, fmt::format("there is no model \"{:.100}\" here; ask for jev-latest or {}",
+                                     model, current->info().name));
+  }
+  return current;
+}
+
+std::optional<HttpResponse> Api::answer_head(const HttpRequest& request) {
+  guard_.check_site(request);
+  const Route* route = find_route(request.path);
+  if (route == nullptr) throw HttpError(404, "there is no such route; /openapi.json lists them");
+  const std::string allowed = route->post != nullptr ? "POST" : "GET";
+  if (request.method == "OPTIONS")
+    return HttpResponse{.status = 204, .headers = {{"Allow", allowed}}};
+  if (request.method != allowed && !(request.method == "HEAD" && route->get != nullptr)) {
+    HttpResponse response = refuse(request, HttpError(405, "this route takes " + allowed));
+    response.headers.emplace_back("Allow", allowed);
+    return response;
+  }
+  if (route->needs_key) guard_.check_key(request);
+  if (route->get != nullptr) return (this->*route->get)();
+  check_content_type(request);
+  return std::nullopt;
+}
+
+HttpResponse Api::answer(Call& call) {
+  try {
+    return (this->*find_route(call.request.path)->post)(call);
+  } catch (const std::exception& error) {
+    HttpResponse response = refuse(call.request, error);
+    // The messages of other errors may quote the request.
+    if (response.status == 500 && dynamic_cast<const Error*>(&error) != nullptr)
+      options_.log(error.what());
+    return response;
+  }
+}
+
+HttpResponse Api::refuse(const HttpRequest& request, const std::exception& error) {
+  const Route* route = find_route(request.path);
+  return error_response(error, route != nullptr ? route->dialect : Dialect::typesafe);
+}
+
+void Api::decorate(const HttpRequest& request, HttpResponse& response) const {
+  response.headers.insert(response.headers.end(), {{"x-request-id", request.id},
+                                                   {"x-typesafe-request-id", request.id},
+                                                   {"X-Content-Type-Options", "nosniff"},
+                                                   {"Cache-Control", "no-store"}});
+  guard_.add_cors_headers(request, response);
+}
+
+void Api::record(const HttpRequest& request, int status, double seconds) {
+  const std::string route = find_route(request.path) != nullptr ? request.path : "other";
+  metrics_.count_request(route, status, seconds);
+  if (options_.log_requests || status == 500)
+    options_.log(fmt::format("{} {} {} {:.1f} ms", request.id, route, status, 1000 * seconds));
+}
+
+Json Api::json_of(Call& call) const {
+  Json json = read_json_body(call.request, options_.max_body, call.bytes);
+  std::string().swap(call.request.body);
+  return json;
+}
+
+HttpResponse Api::systemone(Call& call) {
+  const Request request = read_request(Field(json_of(call)));
+  const Reply reply = engine_for(request.model)->decide(request, call.stop.get_token());
+  HttpResponse response{200, reply_to_json(request, reply, options_.confidence)};
+  response.headers = {{"Server-Timing", fmt::format("prepare;dur={:.3f}, model;dur={:.3f}",
+                                                    reply.preparation_ms, reply.inference_ms)},
+                      {"x-sayso-computed-tokens", std::to_string(reply.computed_tokens)}};
+  return response;
+}
+
+HttpResponse Api::dry_run(Call& call) {
+  const Json json = json_of(call);
+  const Field body(json);
+  Request request = read_request(body);
+  request.explain = !body["prompts"] || body["prompts"].flag();
+  const std::shared_ptr<Engine> model = engine_for(request.model);
+  return {200, to_text(dry_run_json(model->dry_run(request), model->info().max_context))};
+}
+
+HttpResponse Api::decisions(Call& call) {
+  const Json body = json_of(call);
+  const Request request = read_decisions_request(Field(body));
+  const Reply reply = engine_for(request.model)->decide(request, call.stop.get_token());
+  return {200, to_text(decisions_reply(body, request, reply, options_.confidence))};
+}
+
+HttpResponse Api::chat(Call& call) {
+  ChatRequest request = read_chat_request(Field(json_of(call)));
+  const std::shared_ptr<Engine> model = engine_for(request.model);
+  return complete_chat(*model, std::move(request), call.request.id, call.stream,
+                       call.stop.get_token());
+}
+
+HttpResponse Api::models() {
+  const std::string loaded = engine()->info().name;
+  const std::string date = fmt::format("{:%Y-%m-%d}", fmt::gmtime(started_));
+  Json body = {{"models", Json::array()}, {"object", "list"}, {"data", Json::array()}};
+  for (const std::string& name :
+       {loaded, std::string("jev-latest"), std::string("jev-preview"), std::string("gpt-6-luna")}) {
+    body["models"].push_back(
+        {{"name", name},
+         {"description", name == loaded ? "The loaded model" : "Another name for " + loaded},
+         {"release_date", date}});
+    body["data"].push_back(
+        {{"id", name}, {"object", "model"}, {"created", started_}, {"owned_by", "sayso"}});
+  }
+  return {200, to_text(body)};
+}
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static): routes are pointers to members
+HttpResponse Api::health() {
+  return {200, R"({"status":"ok"})"};
+}
+
+HttpResponse Api::openapi() {
+  return {200, std::string(kOpenApi)};
+}
+// NOLINTEND(readability-convert-member-functions-to-static)
+
+HttpResponse Api::ready() {
+  const bool full = queue_.exhausted();
+  return {full ? 503 : 200, to_text({{"status", full ? "full" : "ready"}})};
+}
+
+HttpResponse Api::scrape() {
+  return {200, metrics_.render(*engine(), queue_.used()),
+          "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+}  // namespace sayso::server

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "base/json.h"
+#include "server/budget.h"
+#include "server/errors.h"
+#include "server/guard.h"
+#include "server/metrics.h"
+
+namespace sayso::server {
+
+// The routes. They know nothing of sockets.
+class Api {
+ public:
+  // A request that was let in, with the room that it holds until it is answered.
+  struct Call {
+    explicit Call(Api& api) : place(api.queue_), bytes(api.body_bytes_) {}
+
+    HttpRequest request;
+    Budget::Lease place;
+    Budget::Lease bytes;
+    std::stop_source stop;
+    Stream stream;
+  };
+
+  Api(const Options& options, bool on_loopback);
+
+  // Loads and warms the model. Calls in progress finish on the old one, which stays if this throws.
+  void load_model();
+  [[nodiscard]] std::shared_ptr<Engine> engine() const;
+  [[nodiscard]] Metrics& metrics() { return metrics_; }
+
+  // Looks at the head alone, quickly. Returns the response, or nothing if the route takes a body.
+  std::optional<HttpResponse> answer_head(const HttpRequest& request);
+
+  // Takes a place in the queue for a call whose body has arrived, or throws.
+  static void admit(Call& call) { call.place.draw(1); }
+
+  // Does the work of an admitted call, on the calling thread. Failures become responses.
+  HttpResponse answer(Call& call);
+
+  [[nodiscard]] static HttpResponse refuse(const HttpRequest& request, const std::exception& error);
+
+  // Adds the headers that every response has.
+  void decorate(const HttpRequest& request, HttpResponse& response) const;
+  void record(const HttpRequest& request, int status, double seconds);
+
+ private:
+  struct Route;
+  static const Route* find_route(std::string_view path);
+
+  HttpResponse systemone(Call& call);
+  HttpResponse dry_run(Call& call);
+  HttpResponse decisions(Call& call);
+  HttpResponse chat(Call& call);
+  HttpResponse models();
+  HttpResponse health();
+  HttpResponse ready();
+  HttpResponse scrape();
+  HttpResponse openapi();
+
+  Json json_of(Call& call) const;
+  // The engine, if a request may call it by this name.
+  [[nodiscard]] std::shared_ptr<Engine> engine_for(const std::string& model) const;
+
+  const Options& options_;
+  Guard guard_;
+  Metrics metrics_;
+  Budget queue_;
+  Budget body_bytes_;
+  std::time_t started_ = std::time(nullptr);
+  mutable std::mutex mutex_;
+  std::shared_ptr<Engine> engine_;
+};
+
+}  // namespace sayso::server

@@ -1,0 +1,66 @@
+#include "server/body.h"
+
+#include <fmt/core.h>
+
+#include "decision/field.h"
+#include "server/decompress.h"
+#include "server/multipart.h"
+#include "text/unicode.h"
+
+namespace sayso::server {
+namespace {
+
+std::string media_type(const HttpRequest& request) {
+  const std::string_view header = request.header("content-type");
+  return ascii_lowered(header.substr(0, header.find_first_of("; ")));
+}
+
+Json read_multipart(std::string_view content_type, std::string_view body) {
+  const std::vector<Part> parts = parse_multipart(content_type, body);
+  if (std::ranges::count(parts, "request", &Part::name) != 1) {
+    throw HttpError(400, "the multipart body needs one part named \"request\"");
+  }
+  Json json = parse_json(std::ranges::find(parts, "request", &Part::name)->body, kRequestLimits);
+  // Other parts are media. Answering without them would drop evidence.
+  if (parts.size() > 1 && !Field(json)["assets"])
+    Field(json)["assets"].refuse("must name the other parts of the body", "missing");
+  return json;
+}
+
+}  // namespace
+
+void fail_too_large(Index limit) {
+  throw HttpError(
+      413,
+      fmt::format(
+          "the body is larger than the limit of {} bytes, which also applies after decompression",
+          limit));
+}
+
+void check_content_type(const HttpRequest& request) {
+  const std::string type = media_type(request);
+  if (!type.empty() && type != "application/json" && !type.ends_with("+json") &&
+      type != "multipart/form-data") {
+    throw HttpError(415,
+                    fmt::format("the Content-Type is \"{:.100}\"; send application/json", type));
+  }
+}
+
+Json read_json_body(const HttpRequest& request, Index limit, Budget::Lease& bytes) {
+  std::string_view body = request.body;
+  std::string decoded;
+  if (const std::string coding = ascii_lowered(request.header("content-encoding"));
+      !coding.empty() && coding != "identity") {
+    decompress(coding, body, [&](std::string_view block) {
+      if (std::ssize(decoded) + std::ssize(block) > limit) fail_too_large(limit);
+      bytes.draw(std::ssize(block));
+      decoded += block;
+    });
+    body = decoded;
+  }
+  if (media_type(request) == "multipart/form-data")
+    return read_multipart(request.header("content-type"), body);
+  return parse_json(body, kRequestLimits);
+}
+
+}  // namespace sayso::server

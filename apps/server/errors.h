@@ -1,0 +1,14 @@
+#pragma once
+
+#include <exception>
+
+#include "server/http.h"
+
+namespace sayso::server {
+
+// Whose conventions a route's errors follow.
+enum class Dialect { typesafe, openai };
+
+HttpResponse error_response(const std::exception& error, Dialect dialect);
+
+}  // namespace sayso::server

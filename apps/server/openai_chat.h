@@ -1,0 +1,23 @@
+#pragma once
+
+#include "decision/field.h"
+#include "sayso/engine.h"
+#include "server/http.h"
+
+// OpenAI's POST /v1/chat/completions, for plain text.
+namespace sayso::server {
+
+struct ChatRequest {
+  std::string model;
+  std::vector<Message> messages;
+  GenerationOptions options;
+  bool stream = false;
+  bool stream_usage = false;
+};
+
+ChatRequest read_chat_request(const Field& body);
+
+HttpResponse complete_chat(Engine& engine, ChatRequest request, const std::string& id,
+                           const Stream& stream, const std::stop_token& stop);
+
+}  // namespace sayso::server

@@ -1,0 +1,129 @@
+#include "server/openai_decisions.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "server/openai_content.h"
+#include "text/unicode.h"
+
+namespace sayso::server {
+namespace {
+
+// An item of a conversation, as who spoke and what they said.
+std::pair<std::string, std::string> read_item(const Field& item) {
+  constexpr std::string_view kTypes[] = {"message", "function_call", "custom_tool_call",
+                                         "function_call_output", "custom_tool_call_output"};
+  constexpr std::string_view kRoles[] = {"user", "assistant", "system", "developer"};
+  const std::string_view type = item["type"] ? kTypes[item["type"].word(kTypes)] : kTypes[0];
+  if (type == "message")
+    return {std::string(kRoles[item["role"].word(kRoles)]), read_parts(item["content"])};
+  const std::string& call = item["call_id"].text();
+  if (type.ends_with("_output")) return {"tool result " + call, read_parts(item["output"])};
+  return {"tool call " + call,
+          fmt::format("{}({})", item["name"].text(),
+                      item[type == "function_call" ? "arguments" : "input"].text())};
+}
+
+std::string read_input(const Field& input) {
+  if (input.json().is_string()) return input.text();
+  const std::vector<Field> items = input.items(1, kMostItems, "items");
+  std::string state;
+  for (const Field& item : items) {
+    auto [speaker, text] = read_item(item);
+    if (items.size() == 1 && speaker == "user") return std::move(text);
+    state += (state.empty() ? "" : "\n") + render_content({{speaker, text}});
+  }
+  return state;
+}
+
+std::vector<Option> read_choices(const Field& choices) {
+  const std::vector<Field> entries = choices.items(1, Request::kMostOptions, "choices");
+  std::set<std::string> values;  // as JSON, in which true and "true" differ
+  for (const Field& entry : entries) {
+    const Json& value = entry["value"].json();
+    if (!value.is_string() && !value.is_boolean())
+      entry["value"].refuse("must be a string or a boolean");
+    if (!values.insert(to_text(value)).second) entry["value"].refuse("occurs twice");
+  }
+  const bool clash = (values.contains("true") && values.contains("\"true\"")) ||
+                     (values.contains("false") && values.contains("\"false\""));
+  std::vector<Option> options;
+  for (const Field& entry : entries) {
+    const Json& value = entry["value"].json();
+    options.push_back({value.is_string() && !clash ? value.get<std::string>() : to_text(value),
+                       entry["description"].content_or_empty()});
+  }
+  return options;
+}
+
+Question read_question(const Field& entry) {
+  constexpr std::string_view kTypes[] = {"predicate", "choice",
+                                         "score"};  // in QuestionType's order
+  Question question{entry.key(), static_cast<QuestionType>(entry["type"].word(kTypes)),
+                    read_parts(entry["instructions"])};
+  if (entry["name"]) (void)entry["name"].text();
+  if (question.type == QuestionType::noul && comparable(question.instructions).empty())
+    entry["instructions"].refuse("must not be empty");
+  if (question.type == QuestionType::choice) question.options = read_choices(entry["choices"]);
+  if (question.type == QuestionType::score) {
+    for (const Field& level : entry["levels"].items(1, Request::kMostLevels, "levels")) {
+      const std::string description = level["description"].content_or_empty();
+      question.options.push_back(
+          {"", level["label"].text() + (description.empty() ? "" : ": " + description)});
+    }
+  }
+  return question;
+}
+
+Json answer_json(const Json& asked, QuestionType type, const std::vector<double>& p,
+                 ConfidenceRule rule) {
+  Json out = {{"type", asked["type"]}, {"name", asked.value("name", Json())}};
+  if (type == QuestionType::noul) {
+    out["probability"] = p[0];
+    return out;
+  }
+  const bool choice = type == QuestionType::choice;
+  out[choice ? "choice" : "score"] =
+      choice ? asked["choices"][top_option(p)]["value"] : Json(expected_level(p));
+  out["confidence"] = confidence(type, p, rule);
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    out["probabilities"].push_back(
+        choice ? Json{{"value", asked["choices"][i]["value"]}, {"probability", p[i]}}
+               : Json{{"value", i}, {"label", asked["levels"][i]["label"]}, {"probability", p[i]}});
+  }
+  return out;
+}
+
+}  // namespace
+
+Request read_decisions_request(const Field& body) {
+  Request request;
+  if (body["model"]) request.model = body["model"].text();
+  request.state = read_input(body["input"]);
+  for (const Field& entry : body["questions"].items(1, Request::kMostQuestions, "questions")) {
+    request.questions.push_back(read_question(entry));
+  }
+  return request;
+}
+
+Json decisions_reply(const Json& body, const Request& request, const Reply& reply,
+                     ConfidenceRule rule) {
+  const Json& asked = body["questions"];
+  Json answers = Json::array();
+  for (std::size_t i = 0; i < reply.answers.size(); ++i) {
+    answers.push_back(
+        answer_json(asked[i], request.questions[i].type, reply.answers[i].probabilities, rule));
+  }
+  const Index cached = std::max<Index>(0, reply.input_tokens - reply.computed_tokens);
+  return {{"model", reply.model},
+          {"answers", answers},
+          {"usage",
+           {{"input_tokens", reply.input_tokens},
+            {"input_tokens_details", {{"cached_tokens", cached}, {"cache_write_tokens", 0}}},
+            {"output_tokens", 0},
+            {"output_tokens_details", {{"reasoning_tokens", 0}}},
+            {"total_tokens", reply.input_tokens}}}};
+}
+
+}  // namespace sayso::server

@@ -1,0 +1,102 @@
+#include "learn/evaluation.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "decision/labels.h"
+
+namespace sayso {
+
+Index Evaluation::Numbering::of(const std::string& name) {
+  const auto [entry, added] = numbers.try_emplace(name, std::ssize(names));
+  if (added) names.push_back(name);
+  return entry->second;
+}
+
+Evaluation::Tally& Evaluation::tally_of(const std::string& id) {
+  const Index number = ids_.of(id);
+  tallies_.resize(ids_.names.size());
+  return tallies_[number];
+}
+
+void Evaluation::add(const LabelledRow& row, const Request& request, const Reply& reply) {
+  for (std::size_t q = 0; q < request.questions.size(); ++q) {
+    const Question& question = request.questions[q];
+    const std::vector<double>& p = reply.answers[q].probabilities;
+    for (std::size_t i = 0; i < row.expected[q].size(); ++i) {
+      if (question.type == QuestionType::choice || question.type == QuestionType::score) {
+        observe(tally_of(question.id), row, question, p, row.expected[q][i]);
+        continue;
+      }
+      const std::string id = question.type == QuestionType::noul
+                                 ? question.id
+                                 : question.id + "." + question.options[i].name;
+      for (Tally* tally : {&tally_of(id), &all_yes_or_no_})
+        observe(*tally, row, {}, {p[i], 1 - p[i]}, row.expected[q][i]);
+    }
+  }
+}
+
+void Evaluation::observe(Tally& tally, const LabelledRow& row, const Question& question,
+                         const std::vector<double>& p, Index truth) {
+  tally.outcomes = question.type == QuestionType::noul    ? Outcomes::yes_or_no
+                   : question.type == QuestionType::score ? Outcomes::levels
+                                                          : Outcomes::classes;
+  const Index top = top_option(p);
+  Observation one{.truth_probability = p[truth],
+                  .top_probability = p[top],
+                  .value = question.type == QuestionType::noul ? p[0] : expected_level(p),
+                  .family = families_.of(row.family),
+                  .group = groups_.of(row.group)};
+  for (Index i = 0; i < std::ssize(p); ++i) {
+    const Index number = tally.classes.of(outcome_name(question, i));
+    if (i == truth) one.truth = number;
+    if (i == top) one.predicted = number;
+    const double error = p[i] - (i == truth ? 1 : 0);
+    one.squared_error += error * error;
+  }
+  tally.observations.push_back(one);
+  tally.row_ids.push_back(row.id);
+}
+
+Json Evaluation::Tally::report() const {
+  constexpr std::size_t kMistakes = 5;
+  Json out = {{"n", observations.size()}};
+  for (const Metric& metric : measure(observations, outcomes)) {
+    out["metrics"][metric.name] = {
+        {"value", metric.value}, {"low", metric.low}, {"high", metric.high}};
+  }
+  std::map<std::pair<Index, Index>, Index> confusion;
+  for (const Observation& one : observations) ++confusion[{one.truth, one.predicted}];
+  for (const auto& [pair, count] : confusion)
+    out["confusion"][classes.names[pair.first]][classes.names[pair.second]] = count;
+
+  std::vector<std::size_t> wrong(observations.size());
+  std::iota(wrong.begin(), wrong.end(), 0);
+  std::erase_if(wrong,
+                [&](std::size_t i) { return observations[i].truth == observations[i].predicted; });
+  std::ranges::stable_sort(wrong, {},
+                           [&](std::size_t i) { return observations[i].truth_probability; });
+  wrong.resize(std::min(wrong.size(), kMistakes));
+  out["worst_mistakes"] = Json::array();
+  for (const std::size_t i : wrong) {
+    const Observation& one = observations[i];
+    out["worst_mistakes"].push_back({{"id", row_ids[i]},
+                                     {"expected", classes.names[one.truth]},
+                                     {"expected_probability", one.truth_probability},
+                                     {"answered", classes.names[one.predicted]},
+                                     {"answered_probability", one.top_probability}});
+  }
+  return out;
+}
+
+Json Evaluation::report() const {
+  Json out = {{"questions", Json::object()}};
+  for (std::size_t i = 0; i < tallies_.size(); ++i)
+    append_member(out["questions"], ids_.names[i], tallies_[i].report());
+  if (std::ranges::count(tallies_, Outcomes::yes_or_no, &Tally::outcomes) > 1)
+    out["all_yes_or_no"] = all_yes_or_no_.report();
+  return out;
+}
+
+}  // namespace sayso

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "base/json.h"
+#include "learn/labelled_rows.h"
+#include "learn/metrics.h"
+
+namespace sayso {
+
+// Holds answers against their labels, question by question.
+class Evaluation {
+ public:
+  void add(const LabelledRow& row, const Request& request, const Reply& reply);
+
+  // {"questions": {ID: report}, and "all_yes_or_no": report if there are several of those}. A
+  // report has n, metrics, confusion[expected][answered] and worst_mistakes.
+  [[nodiscard]] Json report() const;
+
+ private:
+  // Numbers names in the order in which they first appear.
+  struct Numbering {
+    Index of(const std::string& name);
+    std::vector<std::string> names;
+    std::map<std::string, Index> numbers;
+  };
+  struct Tally {
+    Outcomes outcomes = Outcomes::classes;
+    Numbering classes;
+    std::vector<Observation> observations;
+    std::vector<std::string> row_ids;  // by observation
+
+    [[nodiscard]] Json report() const;
+  };
+
+  void observe(Tally& tally, const LabelledRow& row, const Question& question,
+               const std::vector<double>& p, Index truth);
+  Tally& tally_of(const std::string& id);
+
+  Numbering ids_;
+  std::vector<Tally> tallies_;  // by id
+  Tally all_yes_or_no_;
+  Numbering families_;
+  Numbering groups_;
+};
+
+}  // namespace sayso

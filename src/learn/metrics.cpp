@@ -1,0 +1,164 @@
+#include "learn/metrics.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <random>
+
+#include "learn/statistics.h"
+
+namespace sayso {
+namespace {
+using Sample = std::vector<Observation>;
+
+template <class Values, class Of>
+double mean(const Values& values, const Of& of) {
+  double sum = 0;
+  for (const auto& value : values) sum += of(value);
+  return sum / static_cast<double>(values.size());
+}
+
+template <class Of>
+std::vector<double> column(const Sample& sample, const Of& of) {
+  std::vector<double> values;
+  for (const Observation& one : sample) values.push_back(static_cast<double>(one.*of));
+  return values;
+}
+
+struct ClassCounts {
+  double actual = 0;
+  double predicted = 0;
+  double both = 0;
+
+  [[nodiscard]] double f1() const { return 2 * both / (actual + predicted); }
+};
+
+std::map<Index, ClassCounts> count_classes(const Sample& sample) {
+  std::map<Index, ClassCounts> classes;
+  for (const Observation& one : sample) {
+    ++classes[one.truth].actual;
+    ++classes[one.predicted].predicted;
+    if (one.truth == one.predicted) ++classes[one.truth].both;
+  }
+  return classes;
+}
+
+double accuracy(const Sample& sample) {
+  return mean(sample, [](const Observation& one) { return one.truth == one.predicted ? 1 : 0; });
+}
+
+double balanced_accuracy(const Sample& sample) {
+  auto classes = count_classes(sample);
+  std::erase_if(classes, [](const auto& entry) { return entry.second.actual == 0; });
+  return mean(classes, [](const auto& entry) { return entry.second.both / entry.second.actual; });
+}
+
+double family_balanced_accuracy(const Sample& sample) {
+  std::map<Index, Sample> families;
+  for (const Observation& one : sample) families[one.family].push_back(one);
+  return mean(families, [](const auto& entry) { return balanced_accuracy(entry.second); });
+}
+
+double macro_f1(const Sample& sample) {
+  return mean(count_classes(sample), [](const auto& entry) { return entry.second.f1(); });
+}
+
+double log_loss(const Sample& sample) {
+  return mean(sample, [](const Observation& one) {
+    return -std::log(std::max(one.truth_probability, 1e-12));
+  });
+}
+
+double brier(const Sample& sample) {
+  return mean(sample, [](const Observation& one) { return one.squared_error; });
+}
+
+// The gap between the top probability and how often the top answer is right, in ten equal bins.
+double calibration_error(const Sample& sample) {
+  std::array<double, 10> excess{};
+  for (const Observation& one : sample) {
+    excess[std::min(9, static_cast<int>(10 * one.top_probability))] +=
+        one.top_probability - (one.truth == one.predicted ? 1 : 0);
+  }
+  double sum = 0;
+  for (const double bin : excess) sum += std::abs(bin);
+  return sum / static_cast<double>(sample.size());
+}
+
+// How often a true yes has the higher P(yes) than a true no.
+double auroc(const Sample& sample) {
+  const std::vector<double> ranks = ranks_of(column(sample, &Observation::value));
+  double yes = 0;
+  double wins = 0;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    if (sample[i].truth == 0) wins += ranks[i] - ++yes;
+  }
+  return wins / (yes * (static_cast<double>(sample.size()) - yes));
+}
+
+struct Formula {
+  std::string_view name;
+  double (*of)(const Sample&);
+};
+
+std::vector<Formula> formulas_for(const Sample& sample, Outcomes outcomes) {
+  std::vector<Formula> formulas = {{"accuracy", accuracy},
+                                   {"balanced_accuracy", balanced_accuracy}};
+  if (std::ranges::any_of(
+          sample, [&](const Observation& one) { return one.family != sample.front().family; })) {
+    formulas.push_back({"family_balanced_accuracy", family_balanced_accuracy});
+  }
+  formulas.insert(formulas.end(), {{"macro_f1", macro_f1},
+                                   {"log_loss", log_loss},
+                                   {"brier", brier},
+                                   {"calibration_error", calibration_error}});
+  if (outcomes == Outcomes::yes_or_no) {
+    // By convention, one of the two classes only.
+    std::ranges::find(formulas, "brier", &Formula::name)->of = [](const Sample& s) {
+      return brier(s) / 2;
+    };
+    formulas.insert(
+        formulas.end(),
+        {{"f1", [](const Sample& s) { return count_classes(s)[0].f1(); }}, {"auroc", auroc}});
+  }
+  if (outcomes == Outcomes::levels) {
+    formulas.push_back({"spearman", [](const Sample& s) {
+                          return spearman(column(s, &Observation::value),
+                                          column(s, &Observation::truth));
+                        }});
+  }
+  return formulas;
+}
+
+}  // namespace
+
+std::vector<Metric> measure(const Sample& observations, Outcomes outcomes) {
+  const std::vector<Formula> formulas = formulas_for(observations, outcomes);
+  std::map<Index, Sample> by_group;
+  for (const Observation& one : observations) by_group[one.group].push_back(one);
+  std::vector<const Sample*> groups;
+  for (const auto& [group, members] : by_group) groups.push_back(&members);
+
+  // Large samples have narrow intervals, which fewer draws find well enough.
+  const Index draws = std::clamp<Index>(5'000'000 / std::ssize(observations), 100, 1000);
+  std::mt19937 random(217);
+  std::vector<std::vector<double>> drawn(formulas.size());
+  for (Index draw = 0; draw < draws; ++draw) {
+    Sample sample;
+    for (std::size_t i = 0; i < groups.size(); ++i)
+      std::ranges::copy(*groups[random() % groups.size()], std::back_inserter(sample));
+    for (std::size_t f = 0; f < formulas.size(); ++f) {
+      if (const double value = formulas[f].of(sample); !std::isnan(value))
+        drawn[f].push_back(value);
+    }
+  }
+  std::vector<Metric> metrics;
+  for (std::size_t f = 0; f < formulas.size(); ++f) {
+    metrics.push_back({formulas[f].name, formulas[f].of(observations), quantile(drawn[f], 0.025),
+                       quantile(drawn[f], 0.975)});
+  }
+  return metrics;
+}
+
+}  // namespace sayso

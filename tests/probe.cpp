@@ -1,0 +1,69 @@
+// Gives the Python tests the parts that the command line does not show, to hold against their
+// oracles. It reads a JSON array on standard input and writes one.
+//
+//   probe tokenize MODEL               texts -> token ids
+//   probe chat MODEL                   [system, user, assistant, user] texts -> token ids
+//   probe decode MODEL                 tensor names -> values
+//   probe logits MODEL PRECISION       token ids -> every logit
+#include <iostream>
+#include <numeric>
+
+#include "base/files.h"
+#include "checkpoint/checkpoint.h"
+#include "sayso/engine.h"
+#include "text/chat_format.h"
+
+namespace sayso {
+namespace {
+
+Json logits(const std::string& model, const std::string& precision, const Json& prompts) {
+  EngineOptions options;
+  options.precision = precision == "f32" ? Precision::f32 : Precision::int8;
+  Engine engine(model, options);
+  std::vector<Token> all(engine.info().vocabulary);
+  std::iota(all.begin(), all.end(), 0);
+  return engine.read(prompts.get<std::vector<std::vector<Token>>>(), all);
+}
+
+Json answer(const std::vector<std::string>& arguments, const Json& inputs) {
+  const std::string& job = arguments.at(1);
+  const std::string& model = arguments.at(2);
+  if (job == "logits") return logits(model, arguments.at(3), inputs);
+  Json outputs = Json::array();
+  if (job == "decode") {
+    const Checkpoint checkpoint = Checkpoint::open(model);
+    for (const Json& name : inputs)
+      outputs.push_back(checkpoint.tensors.at(name.get<std::string>()).decode());
+    return outputs;
+  }
+  const Tokenizer tokenizer(std::filesystem::is_directory(model)
+                                ? tokenizer_from_folder(model)
+                                : tokenizer_from_gguf(Checkpoint::open(model).metadata));
+  for (const Json& input : inputs) {
+    if (job == "tokenize") {
+      outputs.push_back(tokenizer.encode(input.get<std::string>()));
+      continue;
+    }
+    const std::vector<Message> turns = {{Role::system, input[0]},
+                                        {Role::user, input[1]},
+                                        {Role::assistant, input[2]},
+                                        {Role::user, input[3]}};
+    outputs.push_back(
+        tokenizer.encode(ChatFormat::select(tokenizer, "auto").open(turns, Role::assistant)));
+  }
+  return outputs;
+}
+
+}  // namespace
+}  // namespace sayso
+
+int main(int argc, char** argv) {
+  try {
+    std::cout << sayso::answer({argv, argv + argc},
+                               sayso::parse_json(sayso::read_file("/dev/stdin")));
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}

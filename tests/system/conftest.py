@@ -1,0 +1,39 @@
+import os
+import shutil
+from pathlib import Path
+
+import harness
+import pytest
+import tiny
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_settings(tmp_path_factory):
+    for name in [name for name in os.environ if name.startswith("SAYSO_")]:
+        del os.environ[name]
+    packed = tmp_path_factory.mktemp("packed")
+    os.environ["SAYSO_CACHE_DIR"] = str(packed)
+    yield
+    shutil.rmtree(packed)
+
+
+@pytest.fixture(scope="session")
+def small(own_settings):
+    """The folder of the smallest real model."""
+    result = harness.run("pull", harness.SMALL)
+    assert result.returncode == 0, result.stderr
+    return Path(result.stdout.strip())
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory, small):
+    """A random Llama with the real tokenizer, for tests in which the answers' sense is no matter."""
+    folder = tmp_path_factory.mktemp("toy")
+    tiny.save(folder, "llama", tokenizer=small, vocab_size=49152, max_position_embeddings=8192)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def server(toy):
+    with harness.serving(toy) as running:
+        yield running

@@ -1,0 +1,160 @@
+// The scheduler and the prefix cache, over a stand-in model whose logit is a hash of the path.
+#include "engine/scheduler.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <semaphore>
+
+#include "sayso/error.h"
+
+namespace sayso {
+namespace {
+
+float hash_of(const std::vector<Token>& path) {
+  std::uint32_t hash = 0;
+  for (const Token token : path) hash = hash * 31 + token + 1;
+  return static_cast<float>(hash % 1000003);
+}
+
+// Reads what the slots hold, so a slot that was given away too early shows.
+struct PathModel {
+  void operator()(const Pass& pass) {
+    for (const Pass::Row& row : pass.rows) {
+      if (row.fresh) stored.at(row.slot) = row.token;
+    }
+    for (const Pass::Read& read : pass.reads) {
+      std::vector<Token> path;
+      for (Slot slot = pass.rows[read.row].slot; slot != kNoSlot; slot = pass.parents[slot])
+        path.insert(path.begin(), stored[slot]);
+      read.logits[0] = hash_of(path);
+    }
+  }
+  std::vector<Token> stored;
+};
+
+std::shared_ptr<Plan> chain(Token token, Index length) {
+  auto plan = std::make_shared<Plan>();
+  plan->read(plan->extend(Plan::kRoot, std::vector<Token>(length, token)), {0});
+  return plan;
+}
+
+bool is_ready(const std::future<Scheduler::Result>& future) {
+  return future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+// A scheduler whose passes run one at a time, when the test says so.
+class SteppedScheduler : public testing::Test {
+ protected:
+  void TearDown() override { go_.release(1000); }
+
+  void wait_for_pass() { entered_.acquire(); }
+  void finish_pass() { go_.release(); }
+  void next_pass() {
+    finish_pass();
+    wait_for_pass();
+  }
+
+ private:
+  std::counting_semaphore<> entered_{0};
+  std::counting_semaphore<> go_{0};
+
+ protected:
+  Scheduler scheduler{{1, 1000, 64, {}}, [this](const Pass& /*pass*/) {
+                        entered_.release();
+                        go_.acquire();
+                      }};
+};
+
+TEST(Scheduler, RandomTreesGetTheirOwnPathsUnderEviction) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const Index slots = 42 + static_cast<Index>(random() % 100);
+    PathModel model{std::vector<Token>(slots)};
+    model.stored[1] = 2;
+    Scheduler scheduler({1, slots, 8 + static_cast<Index>(random() % 60), {{0, 2}}}, model);
+    std::vector<std::pair<std::shared_ptr<Plan>, std::future<Scheduler::Result>>> jobs;
+    for (int job = 0; job < 25; ++job) {
+      auto plan = std::make_shared<Plan>();
+      for (unsigned branch = 0; branch <= random() % 12; ++branch) {
+        auto node = static_cast<Plan::NodeId>(random() % (plan->tokens() + 1));
+        for (unsigned n = 0; n <= random() % 20 && plan->node(node).position < 39; ++n) {
+          node = plan->extend(node, std::vector{static_cast<Token>(random() % 3)});
+        }
+        plan->read(node, {0});
+      }
+      jobs.emplace_back(plan, scheduler.submit(plan, {}, random() % 5 == 0));
+    }
+    for (auto& [plan, future] : jobs) {
+      const Scheduler::Result result = future.get();
+      for (std::size_t read = 0; read < plan->reads().size(); ++read) {
+        ASSERT_EQ(result.readings[read].logits[0], hash_of(plan->path_to(plan->reads()[read].node)))
+            << seed;
+      }
+    }
+    EXPECT_LE(scheduler.load().tokens_held, slots);
+  }
+}
+
+TEST(Scheduler, ARepeatRunsOnlyTheRowThatIsRead) {
+  Scheduler scheduler({1, 100, 64, {}}, PathModel{std::vector<Token>(100)});
+  EXPECT_EQ(scheduler.submit(chain(1, 50)).get().computed, 50);
+  EXPECT_EQ(scheduler.submit(chain(1, 50)).get().computed, 1);
+  EXPECT_EQ(scheduler.submit(chain(1, 50), {}, true).get().computed, 50);
+}
+
+TEST(Scheduler, TheLeastRecentlyUsedPrefixGoesFirst) {
+  Scheduler scheduler({1, 100, 64, {}}, PathModel{std::vector<Token>(100)});
+  for (const Token token : {1, 2, 1}) scheduler.submit(chain(token, 50)).get();
+  scheduler.submit(chain(3, 50)).get();
+  EXPECT_EQ(scheduler.submit(chain(1, 50)).get().computed, 1);
+  EXPECT_EQ(scheduler.submit(chain(2, 50)).get().computed, 50);
+}
+
+TEST(Scheduler, AFailedPassLeavesNothingWrongInTheCache) {
+  PathModel model{std::vector<Token>(100)};
+  bool failed = false;
+  Scheduler scheduler({1, 100, 64, {}}, [&](const Pass& pass) {
+    if (!std::exchange(failed, true)) throw std::bad_alloc();
+    model(pass);
+  });
+  EXPECT_THROW(scheduler.submit(chain(7, 20)).get(), std::bad_alloc);
+  EXPECT_EQ(scheduler.submit(chain(7, 20)).get().readings[0].logits[0],
+            hash_of(std::vector<Token>(20, 7)));
+}
+
+TEST_F(SteppedScheduler, AShortJobWaitsForOneSliceOfALongOne) {
+  const auto long_job = scheduler.submit(chain(1, 900));
+  wait_for_pass();
+  const auto short_job = scheduler.submit(chain(2, 30));
+  next_pass();
+  next_pass();
+  EXPECT_TRUE(is_ready(short_job));
+  EXPECT_FALSE(is_ready(long_job));
+}
+
+TEST_F(SteppedScheduler, JobsThatDoNotFitTogetherTakeTurnsAndSmallOnesPass) {
+  const auto first = scheduler.submit(chain(1, 900));
+  wait_for_pass();
+  const auto second = scheduler.submit(chain(2, 900));
+  const auto small = scheduler.submit(chain(3, 30));
+  next_pass();
+  next_pass();
+  EXPECT_TRUE(is_ready(small));
+  EXPECT_EQ(scheduler.load().waiting, 1);
+}
+
+TEST_F(SteppedScheduler, CancelledWorkStopsAfterItsSliceAndStaysCached) {
+  std::stop_source stop;
+  auto cancelled = scheduler.submit(chain(1, 900), stop.get_token());
+  wait_for_pass();
+  stop.request_stop();
+  finish_pass();
+  EXPECT_THROW(cancelled.get(), Error);
+  auto retry = scheduler.submit(chain(1, 70));
+  finish_pass();
+  EXPECT_EQ(retry.get().computed, 70 - 64);
+}
+
+}  // namespace
+}  // namespace sayso
