@@ -4,6 +4,7 @@ project(sayso VERSION 0.1.0 LANGUAGES CXX)
 option(SAYSO_WERROR "Treat compiler warnings as errors" OFF)
 option(SAYSO_TESTS "Build the tests" OFF)
 option(SAYSO_KERNELS_ONLY "Build only the back end and its tests, as when cross-compiling" OFF)
+option(SAYSO_FUZZER "Link the fuzz targets with libFuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

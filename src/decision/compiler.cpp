@@ -63,7 +63,9 @@ void Compiler::set_model_context(Index tokens) {
 std::vector<std::vector<Token>> Compiler::presets() const {
   const auto head = [&](const ChatFormat& format) {
     std::vector<Token> tokens = tokenizer_.encode(
-        wording::frame(format, {.examples = Settings::kMostExamples}, "", {}).head);
+        wording::frame(format, {.scoring = Scoring::labels, .examples = Settings::kMostExamples},
+                       "", {})
+            .head);
     if (tokens.empty()) fail(ErrorCode::bad_model, "the tokenizer has no tokens for plain English");
     return tokens;
   };

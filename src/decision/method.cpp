@@ -32,6 +32,12 @@ Layout default_layout(const Question& question, Scoring scoring, Index state_byt
   return bare && can_go_unlisted(question, scoring) ? Layout::unlisted : Layout::question_first;
 }
 
+double default_prior(QuestionType type, Layout layout) {
+  if (type == QuestionType::score) return 0;
+  if (type == QuestionType::noul) return 1;
+  return layout == Layout::unlisted ? 0.75 : 0.5;  // without a list, common words have a head start
+}
+
 }  // namespace
 
 Settings merged(const Settings& settings, const Settings& defaults) {
@@ -66,9 +72,7 @@ Method choose_method(const Question& question, const Settings& settings,
                                   ? 2
                                   : static_cast<int>(question.options.size());
   method.orders = std::min(settings.orders.value_or(1), distinct_orders);
-  method.prior = settings.prior.value_or(json || type == QuestionType::score ? 0
-                                         : listed                            ? 0.5
-                                                                             : 1);
+  method.prior = settings.prior.value_or(json ? 0 : default_prior(type, method.layout));
   method.temperature = settings.temperature.value_or(1);
   return method;
 }

@@ -113,7 +113,8 @@ Asking ask_by_label(const Question& question, std::span<const Index> order) {
 // one.
 Asking ask_unlisted(const Question& question) {
   return {.question = or_default(question.instructions, "What is this text about?") +
-                      " Answer in a few words.",
+                      " Answer with a few keywords.",
+          .cue = "Keywords",
           .answers = labels_of(question)};
 }
 

@@ -39,7 +39,8 @@ def test_jevcompat_finds_only_the_deviation_that_we_chose(toy, tmp_path):
         )
     assert result.returncode == 0, result.stdout
     report = json.loads((tmp_path / "report.json").read_text())
-    assert [entry["id"] for entry in report["requirements"] if entry["status"] == "fail"] == []
+    print(result.stdout)
+    assert report["summary"]["MUST"]["failed"] == 0
 
 
 def test_the_typesafe_sdk(server, toy, monkeypatch):

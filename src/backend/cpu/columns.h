@@ -11,6 +11,9 @@ class Columns {
   explicit Columns(LinearSpec spec);
 
   [[nodiscard]] const Norm& norm() const { return spec_.norm; }
+  [[nodiscard]] float gain(Index input) const {
+    return input < std::ssize(norm().gains) ? norm().gains[input] : 1;
+  }
   [[nodiscard]] Index inputs() const { return spec_.parts.front().weights.width; }
   [[nodiscard]] Index width() const { return round_up(inputs(), kWidthStep); }
   [[nodiscard]] Index panels() const { return panels_; }

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -9,13 +10,32 @@
 namespace sayso::cpu {
 namespace {
 
-// Random signs keep a constant row from piling up in one channel of the rotation. The standard
-// fixes this generator's output, so they are the same everywhere.
-std::vector<float> rotation_signs(Index width) {
-  std::mt19937 random(0x5A150);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
-  std::vector<float> signs(width);
-  for (float& sign : signs) sign = (random() & 1) != 0 ? 1.0F : -1.0F;
-  return signs;
+// Before the rotation, each input is multiplied by a factor and its weights are divided by it.
+//
+// Rounding error grows with the lengths of the whole row and the whole column. A model's huge
+// activations have tiny weights, so a factor that grows with its weights' length shortens the row
+// by more than it lengthens the columns. The power 0.7 drifted least on SmolLM2's 360M and 1.7B
+// together. The sign is random, or a constant row would pile up in one channel; the standard fixes
+// this generator's output.
+void choose_factors(const Columns& columns, float* factors) {
+  constexpr Index kSampledColumns = 512;
+  const Index width = columns.width();
+  const Index count = columns.panels() * kPanel;
+  std::vector<float> column(width);
+  std::vector<double> squares(width);
+  for (Index c = 0; c < count; c += ceil_div(count, kSampledColumns)) {
+    columns.decode(c, column.data());
+    for (Index i = 0; i < width; ++i) squares[i] += static_cast<double>(column[i]) * column[i];
+  }
+  for (Index i = 0; i < width; ++i)
+    squares[i] *= static_cast<double>(columns.gain(i)) * columns.gain(i);
+  const double mean =
+      std::accumulate(squares.begin(), squares.end(), 1e-60) / static_cast<double>(width);
+  std::mt19937 random(0x5A150);
+  for (Index i = 0; i < width; ++i) {
+    const auto size = static_cast<float>(std::pow(squares[i] / mean + 1e-4, 0.7 / 2));
+    factors[i] = (random() & 1) != 0 ? size : -size;
+  }
 }
 
 // A packed panel is this header and then the weights.
@@ -27,11 +47,15 @@ struct PanelHeader {
 class Int8Linear final : public CpuLinear {
  public:
   Int8Linear(const LinearSpec& spec, Workspace& workspace, WeightCache& cache)
-      : columns_(spec), workspace_(workspace), signs_(rotation_signs(columns_.width())) {
+      : columns_(spec), workspace_(workspace) {
     workspace.shared.reserve(workspace.max_rows * (1 + columns_.width() / 4) + kWidthStep);
     workspace.per_thread.reserve(std::max(3 * columns_.width(), workspace.max_rows * kPanel));
-    packed_ = cache.get(spec.parts.front().weights.name, columns_.panels() * panel_bytes(),
-                        [&](std::byte* out) { pack(out); });
+    const std::string& name = spec.parts.front().weights.name;
+    factors_ = reinterpret_cast<const float*>(cache.get(
+        name + " factors", columns_.width() * Index{sizeof(float)},
+        [&](std::byte* out) { choose_factors(columns_, reinterpret_cast<float*>(out)); }));
+    packed_ =
+        cache.get(name, columns_.panels() * panel_bytes(), [&](std::byte* out) { pack(out); });
   }
 
   void apply(const Matrix& in, Index rows, Matrix& out, bool add) const override {
@@ -40,7 +64,7 @@ class Int8Linear final : public CpuLinear {
     float* scales = workspace_.shared.part();  // [rows], then the rounded rows as [rows, width]
     auto* rounded = reinterpret_cast<std::int8_t*>(scales + round_up(workspace_.max_rows, 16));
     for_each_item(workspace_.threads, rows, [&](Index row, int thread) {
-      scales[row] = kernels.round_row(in.row(row), signs_.data(), width, kernels.row_offset,
+      scales[row] = kernels.round_row(in.row(row), factors_, width, kernels.row_offset,
                                       workspace_.per_thread.part(thread), rounded + row * width);
       const Norm& norm = columns_.norm();  // its gains are in the weights
       if (!norm.gains.empty())
@@ -88,9 +112,8 @@ class Int8Linear final : public CpuLinear {
 
   void pack(std::byte* out) const {
     const Index width = columns_.width();
-    const std::vector<float>& gains = columns_.norm().gains;
-    std::vector<float> factors = signs_;
-    std::transform(gains.begin(), gains.end(), factors.begin(), factors.begin(), std::multiplies());
+    std::vector<float> factors(width);
+    for (Index i = 0; i < width; ++i) factors[i] = columns_.gain(i) / factors_[i];
 
     for_each_item(workspace_.threads, columns_.panels(), [&](Index panel, int thread) {
       float* decoded = workspace_.per_thread.part(thread);
@@ -110,7 +133,7 @@ class Int8Linear final : public CpuLinear {
 
   Columns columns_;
   const Workspace& workspace_;
-  std::vector<float> signs_;
+  const float* factors_ = nullptr;  // by input
   const std::byte* packed_ = nullptr;
 };
 

@@ -157,11 +157,8 @@ class Attender {
     for (Index key = 0; key < keys; key += kHeight<Vectors>) {
       prefetch_upcoming(key, key + kHeight<Vectors>);
       Tile<kHeight<Vectors>, Vectors> tile;
-      tile.clear();
-      for (Index w = 0; w < words_; ++w) {
-        tile.template step<Format::dot>(keys_ + key * words_ + w, words_,
-                                        queries_ + w * kTaskQueries + lane);
-      }
+      tile.template multiply<Format::dot>(keys_ + key * words_, words_, 1, queries_ + lane,
+                                          kTaskQueries, words_);
       tile.each([&](Ints sum, Index k, Index l) __attribute__((always_inline)) {
         const RecordScales& scales = scales_[key + k];
         const Floats scale = hn::LoadU(kF, query_scales_ + lane + l) * hn::Set(kF, scales.key);
@@ -185,9 +182,9 @@ class Attender {
         const Floats value = hn::LoadU(kF, scores_ + (key + i) * kTaskQueries + lane);
         const Floats weight = power_of_two<Format::kExpDegree>(value - origin);
         // Masked, so that a NaN in a key that this lane does not see stays out of it.
-        total =
-            hn::IfThenElse(value == hn::Set(kF, kHidden), total,
-                           hn::MulAdd(weight, hn::Set(kF, scales_[key + i].inverse_value), total));
+        const Floats inverse = hn::IfThenZeroElse(value == hn::Set(kF, kHidden),
+                                                  hn::Set(kF, scales_[key + i].inverse_value));
+        total = hn::MulAdd(weight, inverse, total);
         bits[i] = Format::to_bits(weight);
       }
       hn::StoreU(hn::BitCast(kF, Format::join(bits)), kF,
@@ -202,10 +199,8 @@ class Attender {
     const auto* weights = reinterpret_cast<const Word*>(scores_) + lane;
     for (Index d = 0; d < dim_; d += kHeight<Vectors>) {
       Tile<kHeight<Vectors>, Vectors> tile;
-      tile.clear();
-      for (Index w = 0; w < keys / Format::kPerWord; ++w) {
-        tile.template step<Format::dot>(values_ + w * dim_ + d, 1, weights + w * kTaskQueries);
-      }
+      tile.template multiply<Format::dot>(values_ + d, 1, dim_, weights, kTaskQueries,
+                                          keys / Format::kPerWord);
       tile.each([&](Ints sum, Index i, Index l) __attribute__((always_inline)) {
         float* at = mixed_ + (d + i) * kTaskQueries + lane + l;
         const Floats added = Format::to_floats(sum) * gain[l / kLanes];

@@ -37,6 +37,17 @@ struct Tile {
       }
     }
   }
+
+  // The sums of `steps` steps, between which both operands advance. Out of line, because GCC spills
+  // the sums inside the loop when a larger function surrounds it.
+  template <Ints (*Dot)(Ints, Ints, Ints)>
+  HWY_NOINLINE void multiply(const Word* a, Index a_stride, Index a_step, const Word* b,
+                             Index b_step, Index steps) {
+    Tile tile;
+    tile.clear();
+    for (; steps > 0; --steps, a += a_step, b += b_step) tile.template step<Dot>(a, a_stride, b);
+    tile.each([&](Ints sum, Index row, Index lane) { sums[row][lane / kLanes] = sum; });
+  }
 };
 
 }  // namespace sayso::cpu::SAYSO_ISA
