@@ -30,7 +30,7 @@ else()
   find_package(fmt REQUIRED)
 endif()
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
 
 # One library per layer. A layer can link only to those that it names, which lie below it.
 function(sayso_layer name)

@@ -47,6 +47,10 @@ def time_sayso(model: str, work: str, repeats: int, seed: int) -> Any:
     return json.loads(subprocess.check_output([SAYSO, "bench", "--json", *options]))
 
 
+def spread(times: list[float]) -> str:
+    return f"{statistics.median(times):.0f} ms ({min(times):.0f}-{max(times):.0f})"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("exported", type=Path, help="the model as optimum-cli exported it, in int8")
@@ -73,16 +77,10 @@ def main() -> None:
                 theirs[size] += [
                     peer.milliseconds(sample["prompts"]) for sample in result["samples"]
                 ][1:]
-        median = statistics.median(ours)
-        print(
-            f"{work}: Sayso {median:.0f} ms ({min(ours):.0f}-{max(ours):.0f}), {statistics.median(shares):.0%} of the int8 peak"
-        )
+        print(f"{work}: Sayso {spread(ours)}, {statistics.median(shares):.0%} of the int8 peak")
         for size, times in theirs.items():
-            middle = statistics.median(times)
-            print(
-                f"  OpenVINO, group size {size}: {middle:.0f} ms ({min(times):.0f}-{max(times):.0f}), {middle / median:.2f}x",
-                flush=True,
-            )
+            ratio = statistics.median(times) / statistics.median(ours)
+            print(f"  OpenVINO, group size {size}: {spread(times)}, {ratio:.2f}x", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import http.client
 import json
 import random
 import re
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -82,10 +81,8 @@ def main() -> None:
 
     with serving(options.model, "256MiB") as (port, _):
         client = Client(port)
-        overheads = [client.ask(20)[0] for _ in range(100)]
-        print(
-            f"overhead: median {statistics.median(overheads):.2f} ms, 95th percentile {sorted(overheads)[94]:.2f} ms"
-        )
+        overheads = sorted(client.ask(20)[0] for _ in range(100))
+        print(f"overhead: median {overheads[50]:.2f} ms, 95th percentile {overheads[94]:.2f} ms")
         for _ in range(3):
             best, served = best_rate(options.model), crowd(port, 8, 20)
             print(

@@ -32,8 +32,9 @@ Json answer(const std::vector<std::string>& arguments, const Json& inputs) {
   Json outputs = Json::array();
   if (job == "decode") {
     const Checkpoint checkpoint = Checkpoint::open(model);
-    for (const Json& name : inputs)
+    for (const Json& name : inputs) {
       outputs.push_back(checkpoint.tensors.at(name.get<std::string>()).decode());
+    }
     return outputs;
   }
   const Tokenizer tokenizer(std::filesystem::is_directory(model)

@@ -49,8 +49,9 @@ std::string draw_answer(const Question& question, const std::vector<double>& p,
     out +=
         fmt::format("  {:5.1f}% {} {}\n", 100 * p[i], bar(p[i], 24), padded(label(question, i), 0));
   }
-  if (shown.size() < p.size())
+  if (shown.size() < p.size()) {
     out += fmt::format("  and {} less likely\n", p.size() - shown.size());
+  }
   return out;
 }
 

@@ -17,8 +17,9 @@ std::string name_of(const Options::Option& option) {
 
 std::string variable_of(const Options::Option& option) {
   std::string variable = "SAYSO_";
-  for (const unsigned char c : name_of(option))
+  for (const unsigned char c : name_of(option)) {
     variable += static_cast<char>(c == '-' ? '_' : std::toupper(c));
+  }
   return variable;
 }
 
@@ -40,8 +41,9 @@ void check_keys(const Config& config, const std::vector<std::unique_ptr<Command>
     }
   }
   for (const auto& [key, values] : config) {
-    if (!known.contains(key))
+    if (!known.contains(key)) {
       fail(ErrorCode::invalid, "the config file sets {}, which is not an option", key);
+    }
   }
 }
 
@@ -61,8 +63,9 @@ void apply(const Options::Option& option, const CLI::Option& parsed, const Confi
     }
   }
   try {
-    if (values.size() > 1 && option.kind != Kind::list)
+    if (values.size() > 1 && option.kind != Kind::list) {
       fail(ErrorCode::invalid, "takes one value, not {}", values.size());
+    }
     for (const std::string& value : values) option.set(value);
   } catch (const Error& error) {
     fail(ErrorCode::invalid, "{}: {}", source, error.what());
@@ -86,8 +89,9 @@ Command* parse_command_line(const std::vector<std::unique_ptr<Command>>& command
   for (const auto& command : commands) {
     CLI::App& sub = *app.add_subcommand(command->name, command->summary);
     sub.add_option("--config", config_path, "A TOML file of options")->type_name("FILE");
-    for (const Options::Option& option : command->options.all())
+    for (const Options::Option& option : command->options.all()) {
       declared[&option] = declare(sub, option);
+    }
   }
 
   try {

@@ -35,8 +35,9 @@ class Eval final : public Command {
 
   int run() override {
     read_inputs();
-    if (std::filesystem::exists(predictions_path_))
+    if (std::filesystem::exists(predictions_path_)) {
       fail(ErrorCode::invalid, "{} exists, and is never overwritten", predictions_path_);
+    }
     const std::unique_ptr<Engine> engine = model_.load();
     check_rows(*engine);
     const Json report = evaluate(*engine);
@@ -47,8 +48,9 @@ class Eval final : public Command {
  private:
   void read_inputs() {
     if (rows_path_.empty()) fail(ErrorCode::invalid, "name the file of labelled rows (see --help)");
-    if (!workflow_path_.empty())
+    if (!workflow_path_.empty()) {
       workflow_ = read_workflow_file(Field(read_json_argument(workflow_path_)));
+    }
     const std::string text = read_text_argument(rows_path_);
     try {
       rows_ = parse_labelled_rows(text, workflow_);
@@ -64,8 +66,9 @@ class Eval final : public Command {
     for (const LabelledRow& row : rows_) {
       try {
         const Index longest = engine.dry_run(row.request(workflow_)).longest_prompt;
-        if (longest > info.max_context)
+        if (longest > info.max_context) {
           throw TooManyTokens("the prompt", longest, info.max_context, info.context_limited_by);
+        }
       } catch (const Error& error) {
         fail(error.code(), "{}: line {}: {}", rows_path_, row.line, error.what());
       }
@@ -74,8 +77,9 @@ class Eval final : public Command {
 
   Json evaluate(Engine& engine) const {
     std::optional<File> predictions;
-    if (!predictions_path_.empty())
+    if (!predictions_path_.empty()) {
       predictions.emplace(predictions_path_, O_WRONLY | O_CREAT | O_EXCL);
+    }
     Progress progress("eval", "rows");
     progress.update(0, 0);
     Evaluation evaluation;
@@ -100,10 +104,11 @@ class Eval final : public Command {
                          : 1;
       }
       computed += static_cast<double>(reply.computed_tokens);
-      if (predictions)
+      if (predictions) {
         predictions->write(to_text({{"id", rows_[done].id},
                                     {"answers", answers_json(request, reply, model_.confidence)}}) +
                            "\n");
+      }
       progress.update(static_cast<Index>(done + 1), static_cast<double>(done + 1) / rows);
     }
     const double seconds =

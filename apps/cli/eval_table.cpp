@@ -27,20 +27,23 @@ std::string draw_confusion(const Json& confusion) {
     std::ranges::sort(mistakes);
     mistakes.resize(std::min<std::size_t>(mistakes.size(), 10));
     std::string out = "  commonest confusions (--json has the whole table)\n";
-    for (const auto& [count, expected, answered] : mistakes)
+    for (const auto& [count, expected, answered] : mistakes) {
       out += fmt::format("  {:5}  {} taken for {}\n", -count, expected, answered);
+    }
     return out;
   }
   constexpr std::string_view kCorner = "expected \\ answered";
   Index width = std::ssize(kCorner);
   for (const std::string& name : classes) width = std::max(width, display_width(name) + 4);
   std::string out = "  " + padded(kCorner, width);
-  for (std::size_t column = 0; column < classes.size(); ++column)
+  for (std::size_t column = 0; column < classes.size(); ++column) {
     out += fmt::format("{:>6}", fmt::format("({:c})", 'a' + column));
+  }
   for (std::size_t row = 0; row < classes.size(); ++row) {
     out += "\n  " + padded(fmt::format("({:c}) {}", 'a' + row, classes[row]), width);
-    for (const std::string& answered : classes)
+    for (const std::string& answered : classes) {
       out += fmt::format("{:6}", confusion.value(classes[row], Json::object()).value(answered, 0));
+    }
   }
   return out + "\n";
 }
@@ -71,8 +74,9 @@ std::string draw_question(const std::string& title, const Json& question) {
 std::string draw_evaluation(const Json& report) {
   std::string out;
   for (const auto& [id, question] : report["questions"].items()) out += draw_question(id, question);
-  if (report.contains("all_yes_or_no"))
+  if (report.contains("all_yes_or_no")) {
     out += draw_question("All yes/no questions together", report["all_yes_or_no"]);
+  }
   out += fmt::format(
       "{}: {} rows in {:.1f} s, {:.1f} decisions a second, {:.0f} uncached tokens a row.\n"
       "Ranges are 95% bootstrap intervals.\n",

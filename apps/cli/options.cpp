@@ -59,8 +59,9 @@ std::string Options::join_words(std::span<const std::string_view> words) {
 
 Index Options::parse_word(const std::string& text, std::span<const std::string_view> words) {
   const auto found = std::ranges::find(words, text);
-  if (found == words.end())
+  if (found == words.end()) {
     fail(ErrorCode::invalid, "\"{}\" is not one of {}", text, fmt::join(words, ", "));
+  }
   return found - words.begin();
 }
 

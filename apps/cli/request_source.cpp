@@ -53,8 +53,9 @@ void RequestSource::declare(Options& options) {
 }
 
 Json RequestSource::question_from_flags() const {
-  if (!options_.empty() && !levels_.empty())
+  if (!options_.empty() && !levels_.empty()) {
     fail(ErrorCode::invalid, "give --option or --level, not both");
+  }
   Json question = {{"type", !options_.empty()  ? "choice"
                             : !levels_.empty() ? "score"
                                                : "noul"},
@@ -63,8 +64,9 @@ Json RequestSource::question_from_flags() const {
   for (const std::string& option : options_) {
     const std::size_t equals = std::min(option.find('='), option.size());
     const std::string name = option.substr(0, equals);
-    if (question["criteria"].contains(name))
+    if (question["criteria"].contains(name)) {
       fail(ErrorCode::invalid, "--option {} is given twice", name);
+    }
     question["criteria"][name] = option.substr(std::min(equals + 1, option.size()));
   }
   return {{"questions", {{"answer", question}}}};
@@ -100,8 +102,9 @@ Request RequestSource::read(bool needs_state) {
   if (prompt_) override_prompts(Field(Json{{"prompt", *prompt_}}), request);
 
   const std::array sources = {state_.has_value(), !state_path_.empty(), !call_path_.empty()};
-  if (std::ranges::count(sources, true) > 1)
+  if (std::ranges::count(sources, true) > 1) {
     fail(ErrorCode::invalid, "give only one of --state, --state-file and --request");
+  }
   if (state_) {
     request.state = *state_;
   } else if (!state_path_.empty()) {

@@ -31,15 +31,17 @@ std::string bar(double fraction, Index width) {
   constexpr std::string_view kEighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
   const Index filled = std::lround(fraction * static_cast<double>(8 * width));
   std::string cells;
-  for (Index cell = 0; cell < width; ++cell)
+  for (Index cell = 0; cell < width; ++cell) {
     cells += kEighths[std::clamp<Index>(filled - 8 * cell, 0, 8)];
+  }
   return cells;
 }
 
 void print(std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stdout);
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     fail_on_file("write", "standard output");
+  }
 }
 
 void notify(std::string_view message) {
@@ -73,8 +75,9 @@ void Progress::update(Index done, double fraction) {
 
   const double seconds = std::chrono::duration<double>(now - start_).count();
   std::string line = printable(label_);
-  if (fraction >= 0)
+  if (fraction >= 0) {
     line += fmt::format(" |{}| {:3.0f}%", bar(fraction, 20), std::floor(100 * fraction));
+  }
   line += fmt::format("  {:.0f} {}, {:.1f}/s", static_cast<double>(done) / unit_size_, unit_,
                       static_cast<double>(done - first_done_) / unit_size_ / seconds);
   if (fraction > first_fraction_ && fraction < 1) {

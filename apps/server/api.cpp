@@ -64,8 +64,9 @@ Api::Api(const Options& options, bool on_loopback)
 void Api::load_model() {
   std::shared_ptr<Engine> fresh = options_.load_engine();
   const std::vector<Token> prompt = {fresh->info().first_token, 0};
-  if (fresh->info().max_context >= std::ssize(prompt))
+  if (fresh->info().max_context >= std::ssize(prompt)) {
     fresh->read({&prompt, 1}, {0});  // starts the threads
+  }
   const std::scoped_lock lock(mutex_);
   engine_.swap(fresh);
 }
@@ -89,8 +90,9 @@ std::optional<HttpResponse> Api::answer_head(const HttpRequest& request) {
   const Route* route = find_route(request.path);
   if (route == nullptr) throw HttpError(404, "there is no such route; /openapi.json lists them");
   const std::string allowed = route->post != nullptr ? "POST" : "GET";
-  if (request.method == "OPTIONS")
+  if (request.method == "OPTIONS") {
     return HttpResponse{.status = 204, .headers = {{"Allow", allowed}}};
+  }
   if (request.method != allowed && !(request.method == "HEAD" && route->get != nullptr)) {
     HttpResponse response = refuse(request, HttpError(405, "this route takes " + allowed));
     response.headers.emplace_back("Allow", allowed);
@@ -108,8 +110,9 @@ HttpResponse Api::answer(Call& call) {
   } catch (const std::exception& error) {
     HttpResponse response = refuse(call.request, error);
     // The messages of other errors may quote the request.
-    if (response.status == 500 && dynamic_cast<const Error*>(&error) != nullptr)
+    if (response.status == 500 && dynamic_cast<const Error*>(&error) != nullptr) {
       options_.log(error.what());
+    }
     return response;
   }
 }
@@ -130,8 +133,9 @@ void Api::decorate(const HttpRequest& request, HttpResponse& response) const {
 void Api::record(const HttpRequest& request, int status, double seconds) {
   const std::string route = find_route(request.path) != nullptr ? request.path : "other";
   metrics_.count_request(route, status, seconds);
-  if (options_.log_requests || status == 500)
+  if (options_.log_requests || status == 500) {
     options_.log(fmt::format("{} {} {} {:.1f} ms", request.id, route, status, 1000 * seconds));
+  }
 }
 
 Json Api::json_of(Call& call) const {

@@ -22,8 +22,9 @@ Json read_multipart(std::string_view content_type, std::string_view body) {
   }
   Json json = parse_json(std::ranges::find(parts, "request", &Part::name)->body, kRequestLimits);
   // Other parts are media. Answering without them would drop evidence.
-  if (parts.size() > 1 && !Field(json)["assets"])
+  if (parts.size() > 1 && !Field(json)["assets"]) {
     Field(json)["assets"].refuse("must name the other parts of the body", "missing");
+  }
   return json;
 }
 
@@ -58,8 +59,9 @@ Json read_json_body(const HttpRequest& request, Index limit, Budget::Lease& byte
     });
     body = decoded;
   }
-  if (media_type(request) == "multipart/form-data")
+  if (media_type(request) == "multipart/form-data") {
     return read_multipart(request.header("content-type"), body);
+  }
   return parse_json(body, kRequestLimits);
 }
 

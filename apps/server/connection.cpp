@@ -63,8 +63,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   static awaitable<void> run(std::shared_ptr<Connection> self) {
     self->shared_.open[self.get()] = [&connection = *self] {
       error_code ignored;
-      if (connection.idle_ && connection.socket_.available(ignored) == 0)
+      if (connection.idle_ && connection.socket_.available(ignored) == 0) {
         connection.socket_.cancel(ignored);
+      }
     };
     try {
       self->socket_.set_option(tcp::no_delay(true));
@@ -90,9 +91,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Parser parser;
     std::optional<HttpResponse> response;
     try {
-      if (crowded)
+      if (crowded) {
         throw HttpError(kOverloaded, fmt::format("the server has its limit of {} connections",
                                                  options_.max_connections));
+      }
       co_await read_head(parser, call.request);
       response = shared_.api.answer_head(call.request);
       if (!response) {
@@ -138,8 +140,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   awaitable<void> read_body(Parser& parser, Api::Call& call) {
     allow(options_.client_timeout);
-    if (ascii_lowered(call.request.header("expect")) == "100-continue")
+    if (ascii_lowered(call.request.header("expect")) == "100-continue") {
       co_await send(std::string(kContinue));
+    }
     std::string& body = parser.get().body();
     if (parser.content_length().value_or(kReadSize) >= kReadSize) buffer_.reserve(kReadSize);
     while (!parser.is_done()) {
@@ -152,13 +155,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void check_read(const error_code& error) const {
-    if (late_)
+    if (late_) {
       throw HttpError(408, fmt::format("the request did not arrive within {} seconds",
                                        options_.client_timeout));
+    }
     if (!error) return;
     if (error == http::error::body_limit) fail_too_large(options_.max_body);
-    if (error == http::error::header_limit || error == http::error::buffer_overflow)
+    if (error == http::error::header_limit || error == http::error::buffer_overflow) {
       throw HttpError(431, "the headers are larger than 16 KiB");
+    }
     if (error.category() != make_error_code(http::error::bad_method).category()) throw Gone();
     throw HttpError(400, "not a valid HTTP request: " + error.message());
   }
@@ -232,8 +237,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                    keep_alive_ ? "keep-alive" : "close");
     if (response.status != 204) head += fmt::format("Content-Type: {}\r\n", response.content_type);
     if (response.status != 204 && length) head += fmt::format("Content-Length: {}\r\n", *length);
-    for (const auto& [name, value] : response.headers)
+    for (const auto& [name, value] : response.headers) {
       head += fmt::format("{}: {}\r\n", name, value);
+    }
     return head + "\r\n";
   }
 
@@ -273,8 +279,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (std::ssize(shared_.open) > 2 * options_.max_connections) co_return;
     allow(shared_.draining ? 0.1 : kLingerSeconds);
     buffer_.clear();
-    while (!late_)
+    while (!late_) {
       co_await socket_.async_read_some(buffer_.prepare(kReadSize), asio::use_awaitable);
+    }
   }
 
   // Whatever the socket waits for is cancelled after this long.

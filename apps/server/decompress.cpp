@@ -31,8 +31,9 @@ void gunzip(std::string_view body, const Sink& sink) {
     stream.next_out = reinterpret_cast<Bytef*>(block.data());
     stream.avail_out = block.size();
     status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END)
+    if (status != Z_OK && status != Z_STREAM_END) {
       fail_corrupt("gzip", stream.msg != nullptr ? stream.msg : "it is cut off");
+    }
     sink({block.data(), block.size() - stream.avail_out});
   }
 }

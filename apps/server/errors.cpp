@@ -82,8 +82,9 @@ Json openai_body(const std::exception& error, int status) {
       const bool index = !step.empty() && step.find_first_not_of("0123456789") == std::string::npos;
       param += index ? fmt::format("[{}]", step) : param.empty() ? step : "." + step;
     }
-    if (!param.empty())
+    if (!param.empty()) {
       body.update({{"param", param}, {"message", fmt::format("{}: {}", param, field->problem)}});
+    }
     body["code"] = field->kind == "missing"     ? "missing_required_parameter"
                    : field->kind == "too_short" ? "array_below_min_length"
                    : field->kind == "too_long"  ? "array_above_max_length"
@@ -103,8 +104,9 @@ HttpResponse error_response(const std::exception& error, Dialect dialect) {
                                                      : typesafe_body(error, response.status));
   if (response.status == kOverloaded) response.headers.emplace_back("Retry-After", "1");
   if (response.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
-  if (response.status == 503)
+  if (response.status == 503) {
     response.headers.emplace_back("x-should-retry", "false");  // the model will not change
+  }
   return response;
 }
 

@@ -59,9 +59,10 @@ void Guard::check_site(const HttpRequest& request) const {
   const bool known = any_host_ || host.empty() || name == "localhost" || is_address(name) ||
                      name == ascii_lowered(options_.host) ||
                      std::ranges::count(options_.allowed_hosts, name, without_port) > 0;
-  if (!known)
+  if (!known) {
     throw HttpError(403,
                     fmt::format("this server is not known as \"{:.100}\"; see --allow-host", name));
+  }
 
   const std::string_view origin = request.header("origin");
   const bool own =
@@ -80,8 +81,9 @@ void Guard::check_key(const HttpRequest& request) const {
   if (ascii_lowered(given.substr(0, kScheme.size())) != kScheme) {
     throw HttpError(401, "this server needs an API key, as Authorization: Bearer KEY");
   }
-  if (!same_secret(given.substr(kScheme.size()), options_.api_key))
+  if (!same_secret(given.substr(kScheme.size()), options_.api_key)) {
     throw HttpError(401, "the API key is wrong");
+  }
 }
 
 void Guard::add_cors_headers(const HttpRequest& request, HttpResponse& response) const {

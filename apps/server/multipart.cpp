@@ -57,8 +57,9 @@ std::string take_name(std::string_view& rest) {
   const std::size_t size = rest.size();
   for (std::string_view line = take_until(rest, kLineEnd); !line.empty();
        line = take_until(rest, kLineEnd)) {
-    if (size - rest.size() > kLongestHead)
+    if (size - rest.size() > kLongestHead) {
       fail_malformed("has a part with more than 8 KiB of headers");
+    }
     if (ascii_lowered(line).starts_with("content-disposition:")) name = parameter(line, "name");
   }
   if (name.empty()) fail_malformed("has a part without a name");
@@ -69,8 +70,9 @@ std::string take_name(std::string_view& rest) {
 
 std::vector<Part> parse_multipart(std::string_view content_type, std::string_view body) {
   const std::string boundary = parameter(content_type, "boundary");
-  if (boundary.empty() || boundary.size() > 70)
+  if (boundary.empty() || boundary.size() > 70) {
     fail_malformed("needs a boundary of 1 to 70 characters in its Content-Type");
+  }
   const std::string delimiter = "\r\n--" + boundary;
   const std::string_view first = std::string_view(delimiter).substr(kLineEnd.size());
   take_until(body, body.starts_with(first) ? first : delimiter);

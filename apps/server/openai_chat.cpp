@@ -60,8 +60,9 @@ ChatRequest read_chat_request(const Field& body) {
   options.seed = body["seed"] ? body["seed"].integer(-kAny, kAny) : std::random_device()();
   options.stop = read_stops(body["stop"]);
   request.stream = body["stream"] && body["stream"].flag();
-  if (const Field extra = body["stream_options"])
+  if (const Field extra = body["stream_options"]) {
     request.stream_usage = extra["include_usage"] && extra["include_usage"].flag();
+  }
   return request;
 }
 

@@ -16,8 +16,9 @@ std::pair<std::string, std::string> read_item(const Field& item) {
                                          "function_call_output", "custom_tool_call_output"};
   constexpr std::string_view kRoles[] = {"user", "assistant", "system", "developer"};
   const std::string_view type = item["type"] ? kTypes[item["type"].word(kTypes)] : kTypes[0];
-  if (type == "message")
+  if (type == "message") {
     return {std::string(kRoles[item["role"].word(kRoles)]), read_parts(item["content"])};
+  }
   const std::string& call = item["call_id"].text();
   if (type.ends_with("_output")) return {"tool result " + call, read_parts(item["output"])};
   return {"tool call " + call,
@@ -42,8 +43,9 @@ std::vector<Option> read_choices(const Field& choices) {
   std::set<std::string> values;  // as JSON, in which true and "true" differ
   for (const Field& entry : entries) {
     const Json& value = entry["value"].json();
-    if (!value.is_string() && !value.is_boolean())
+    if (!value.is_string() && !value.is_boolean()) {
       entry["value"].refuse("must be a string or a boolean");
+    }
     if (!values.insert(to_text(value)).second) entry["value"].refuse("occurs twice");
   }
   const bool clash = (values.contains("true") && values.contains("\"true\"")) ||
@@ -63,8 +65,9 @@ Question read_question(const Field& entry) {
   Question question{entry.key(), static_cast<QuestionType>(entry["type"].word(kTypes)),
                     read_parts(entry["instructions"])};
   if (entry["name"]) (void)entry["name"].text();
-  if (question.type == QuestionType::noul && comparable(question.instructions).empty())
+  if (question.type == QuestionType::noul && comparable(question.instructions).empty()) {
     entry["instructions"].refuse("must not be empty");
+  }
   if (question.type == QuestionType::choice) question.options = read_choices(entry["choices"]);
   if (question.type == QuestionType::score) {
     for (const Field& level : entry["levels"].items(1, Request::kMostLevels, "levels")) {

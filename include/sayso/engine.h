@@ -22,11 +22,11 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  Reply decide(const Request& request, std::stop_token stop = {});
+  Reply decide(const Request& request, const std::stop_token& stop = {});
 
   // Queues the work and returns, so that one thread can fill passes with many requests. The future
   // is deferred: call get() on it while the engine lives.
-  std::future<Reply> start(const Request& request, std::stop_token stop = {});
+  std::future<Reply> start(const Request& request, const std::stop_token& stop = {});
 
   // The prompts and token counts of a request, without running it.
   [[nodiscard]] Reply dry_run(const Request& request) const;
@@ -38,10 +38,10 @@ class Engine {
 
   // The model's next turn in a conversation.
   Generation chat(const std::vector<Message>& messages, const GenerationOptions& options = {},
-                  std::stop_token stop = {});
+                  const std::stop_token& stop = {});
 
   // The baseline: the model writes the request's answers as JSON, token by token.
-  WrittenAnswers write_answers(const Request& request, std::stop_token stop = {});
+  WrittenAnswers write_answers(const Request& request, const std::stop_token& stop = {});
 
   [[nodiscard]] const EngineInfo& info() const;
   [[nodiscard]] EngineLoad load() const;

@@ -22,7 +22,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   sayso_kernels(sse4 -march=x86-64-v2)
   find_library(DNNL_LIBRARY dnnl REQUIRED)  # its CMake package would also ask for OpenCL's headers
   target_sources(sayso_backend PRIVATE cpu/onednn.cpp)
-  target_link_libraries(sayso_backend PRIVATE ${DNNL_LIBRARY})
+  target_link_libraries(sayso_backend PRIVATE ${DNNL_LIBRARY} gomp)
 else()
   sayso_kernels(neon_dot -march=armv8.2-a+dotprod)
   sayso_kernels(neon -march=armv8-a)

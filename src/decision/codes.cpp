@@ -21,8 +21,9 @@ std::vector<std::string> find_letter_codes(const Tokenizer& tokenizer) {
   };
   for (char letter = 'A'; letter <= 'Z'; ++letter) offer({letter});
   for (const auto& [first, second] : {std::pair('A', 'A'), {'A', 'a'}, {'a', 'a'}}) {
-    for (int i = 0; i < 26 * 26; ++i)
+    for (int i = 0; i < 26 * 26; ++i) {
       offer({static_cast<char>(first + i / 26), static_cast<char>(second + i % 26)});
+    }
   }
   return codes;
 }

@@ -15,8 +15,9 @@ std::vector<double> mean_scores(std::span<const Readout> readouts,
   for (const Readout& readout : readouts) {
     const std::vector<double> scores = log_softmax(readout.log_likelihoods(readings));
     mean.resize(scores.size());
-    for (std::size_t i = 0; i < scores.size(); ++i)
+    for (std::size_t i = 0; i < scores.size(); ++i) {
       mean[i] += scores[i] / static_cast<double>(readouts.size());
+    }
   }
   return mean;
 }
@@ -60,11 +61,13 @@ void collect_answers(const CompiledQuestions& compiled, std::span<const Reading>
       answer.probabilities.push_back(std::exp(scores[0]));
     } else {
       answer.probabilities.resize(scores.size());
-      for (std::size_t i = 0; i < scores.size(); ++i)
+      for (std::size_t i = 0; i < scores.size(); ++i) {
         answer.probabilities[decision.listed_at[i]] = std::exp(scores[i]);
+      }
     }
-    if (label_mass)
+    if (label_mass) {
       answer.label_mass = std::min(answer.label_mass.value_or(1), mean_mass(readouts, on_state));
+    }
   }
 }
 

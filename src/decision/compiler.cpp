@@ -18,16 +18,18 @@ std::vector<Index> order_of(const Question& question, int index, int orders) {
   std::vector<Index> order(count);
   std::iota(order.begin(), order.end(), 0);
   if (question.type == QuestionType::score && index == 1) std::ranges::reverse(order);
-  if (question.type == QuestionType::choice)
-    std::ranges::rotate(order, order.begin() + index * count / orders);
+  if (question.type == QuestionType::choice) {
+    std::rotate(order.begin(), order.begin() + index * count / orders, order.end());
+  }
   return order;
 }
 
 Index text_bytes(const Request& request, Index index) {
   const Question& question = request.questions[index];
   std::size_t bytes = request.instructions.size() + question.instructions.size();
-  for (const Option& option : question.options)
+  for (const Option& option : question.options) {
     bytes += option.name.size() + option.description.size();
+  }
   return static_cast<Index>(bytes);
 }
 
@@ -47,7 +49,8 @@ Compiler::Compiler(const Tokenizer& tokenizer, std::string_view chat_format,
       model_style_(chat_.is_chat() && !is_sarvam_1(tokenizer, chat_) ? Style::chat
                                                                      : Style::completion),
       defaults_(defaults),
-      codes_(find_letter_codes(tokenizer)) {}
+      codes_(find_letter_codes(tokenizer)),
+      usual_head_(head_in(format_for(model_style_))) {}
 
 const ChatFormat& Compiler::format_for(Style style) const {
   if (style == Style::chat && !chat_.is_chat()) {
@@ -57,20 +60,24 @@ const ChatFormat& Compiler::format_for(Style style) const {
 }
 
 void Compiler::set_model_context(Index tokens) {
-  room_for_examples_ = 4 * std::ssize(presets().front()) <= tokens;
+  room_for_examples_ = 4 * std::ssize(usual_head_.tokens) <= tokens;
+}
+
+UsualHead Compiler::head_in(const ChatFormat& format) const {
+  const Prompt head =
+      wording::frame(format, {.scoring = Scoring::labels, .examples = Settings::kMostExamples}, "",
+                     {})
+          .head;
+  UsualHead usual{head.key(), tokenizer_.encode(head)};
+  if (usual.tokens.empty()) {
+    fail(ErrorCode::bad_model, "the tokenizer has no tokens for plain English");
+  }
+  return usual;
 }
 
 std::vector<std::vector<Token>> Compiler::presets() const {
-  const auto head = [&](const ChatFormat& format) {
-    std::vector<Token> tokens = tokenizer_.encode(
-        wording::frame(format, {.scoring = Scoring::labels, .examples = Settings::kMostExamples},
-                       "", {})
-            .head);
-    if (tokens.empty()) fail(ErrorCode::bad_model, "the tokenizer has no tokens for plain English");
-    return tokens;
-  };
-  const bool chat = model_style_ == Style::chat;
-  return {head(chat ? chat_ : plain_), {head(chat ? plain_ : chat_).front()}};
+  return {usual_head_.tokens,
+          {head_in(model_style_ == Style::chat ? plain_ : chat_).tokens.front()}};
 }
 
 Method Compiler::method_for(const Question& question, const Request& request,
@@ -99,7 +106,8 @@ std::vector<Token> Compiler::json_prompt(const Request& request, const TokenLimi
   wording::Frame frame = json_frame(request);
   frame.tail.text(wording::kCueEnd).text(" ").text(wording::kJsonStart);
   Plan plan;
-  return plan.path_to(PlanWriter(plan, tokenizer_, request.state, limits).write(frame));
+  return plan.path_to(
+      PlanWriter(plan, tokenizer_, usual_head_, request.state, limits).write(frame));
 }
 
 std::vector<Compiler::Posed> Compiler::pose(const Request& request, const Decision& decision,
@@ -138,9 +146,9 @@ std::vector<Compiler::Posed> Compiler::pose(const Request& request, const Decisi
 CompiledQuestions Compiler::compile(const Request& request, Index first, Index end,
                                     const TokenLimits& limits, const PriorCache& priors) const {
   CompiledQuestions compiled;
-  PlanWriter on_state(*compiled.on_state.plan, tokenizer_, request.state, limits);
-  PlanWriter on_empty_state(*compiled.on_empty_state.plan, tokenizer_, wording::kEmptyState,
-                            limits);
+  PlanWriter on_state(*compiled.on_state.plan, tokenizer_, usual_head_, request.state, limits);
+  PlanWriter on_empty_state(*compiled.on_empty_state.plan, tokenizer_, usual_head_,
+                            wording::kEmptyState, limits);
   const bool is_json = merged(request.settings, defaults_).scoring == Scoring::json;
   const wording::Frame shared_json_frame = is_json ? json_frame(request) : wording::Frame();
 
@@ -153,8 +161,9 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
           compiled.items.emplace_back(CompiledQuestions::Item{std::move(decision), method});
       std::vector<Readout>& readouts = compiled.on_state.readouts.emplace_back();
       std::vector<Readout>& prior_readouts = compiled.on_empty_state.readouts.emplace_back();
-      for (const auto& [frame, answers] : orders)
+      for (const auto& [frame, answers] : orders) {
         readouts.push_back(on_state.read(frame, answers, request.label_mass));
+      }
       if (method.prior == 0) continue;
 
       for (const auto& [frame, answers] : orders) {
@@ -167,8 +176,9 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
       }
       item.prior = priors.find(item.prior_key);
       if (!item.prior.empty()) continue;
-      for (const auto& [frame, answers] : orders)
+      for (const auto& [frame, answers] : orders) {
         prior_readouts.push_back(on_empty_state.read(frame, answers, false));
+      }
     }
   }
   return compiled;

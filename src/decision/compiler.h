@@ -29,6 +29,7 @@ class Compiler {
   [[nodiscard]] const ChatFormat& chat_format() const { return chat_; }
 
  private:
+  [[nodiscard]] UsualHead head_in(const ChatFormat& format) const;
   [[nodiscard]] const ChatFormat& format_for(Style style) const;
   [[nodiscard]] Method method_for(const Question& question, const Request& request,
                                   const Settings& settings) const;
@@ -50,6 +51,7 @@ class Compiler {
   bool room_for_examples_ = true;
   Settings defaults_;
   std::vector<std::string> codes_;
+  UsualHead usual_head_;
 };
 
 }  // namespace sayso

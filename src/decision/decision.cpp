@@ -22,8 +22,9 @@ Decision yes_or_no(Index question, Index option, std::string instructions,
 
 std::vector<Decision> decisions_of(const Request& request, Index question) {
   const Question& whole = request.questions[question];
-  if (whole.type == QuestionType::noul)
+  if (whole.type == QuestionType::noul) {
     return {yes_or_no(question, -1, whole.instructions, whole.options)};
+  }
   if (whole.type == QuestionType::independent) {
     std::vector<Decision> decisions;
     for (const Option& option : whole.options) {

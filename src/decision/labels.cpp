@@ -50,8 +50,9 @@ Index find_option(const Question& question, const std::string& text, const Field
 
 std::vector<Index> read_label(const Question& question, const Field& label) {
   if (question.type == QuestionType::noul) return {read_yes_or_no(label)};
-  if (question.type != QuestionType::independent)
+  if (question.type != QuestionType::independent) {
     return {find_option(question, text_of(label), label)};
+  }
   std::vector<Index> picks(question.options.size(), 1);
   const bool listed = label.json().is_array();
   const Index most = std::ssize(picks);

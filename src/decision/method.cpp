@@ -23,8 +23,9 @@ bool can_go_unlisted(const Question& question, Scoring scoring) {
 
 Layout default_layout(const Question& question, Scoring scoring, Index state_bytes) {
   if (scoring == Scoring::json) return Layout::state_first;
-  if (question.type == QuestionType::score)
+  if (question.type == QuestionType::score) {
     return state_bytes <= kShortState ? Layout::question_first : Layout::state_first;
+  }
   if (std::ssize(question.options) <= kShortList) return Layout::state_first;
   // Descriptions must reach the model, so their list is given, ahead of the state where it stays
   // cached.
@@ -58,8 +59,9 @@ Method choose_method(const Question& question, const Settings& settings,
   method.style = or_automatic(settings.style, circumstances.model_style);
   method.layout = or_automatic(settings.layout,
                                default_layout(question, method.scoring, circumstances.state_bytes));
-  if (method.layout == Layout::unlisted && !can_go_unlisted(question, method.scoring))
+  if (method.layout == Layout::unlisted && !can_go_unlisted(question, method.scoring)) {
     method.layout = Layout::state_first;
+  }
 
   const bool json = method.scoring == Scoring::json;
   const bool scale_first = type == QuestionType::score && method.layout == Layout::question_first;
@@ -83,8 +85,9 @@ void remove_prior(QuestionType type, double weight, std::span<const double> prio
                   std::span<double> scores) {
   constexpr double kYesToNothing = 0.1;
   for (std::size_t i = 0; i < scores.size(); ++i) scores[i] -= weight * prior[i];
-  if (type == QuestionType::noul)
+  if (type == QuestionType::noul) {
     scores[0] += weight * std::log(kYesToNothing / (1 - kYesToNothing));
+  }
 }
 
 }  // namespace sayso

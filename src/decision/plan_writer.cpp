@@ -12,8 +12,9 @@ void TokenLimits::check_bytes(Index bytes, const Tokenizer& tokenizer) const {
 
 Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
   limits_.check_bytes(frame.head.bytes() + std::ssize(state_) + frame.tail.bytes(), tokenizer_);
+  const std::string head_key = frame.head.key();
   const auto [state_end, new_head] =
-      state_ends_.try_emplace(frame.head.key() + std::string(frame.after_state));
+      state_ends_.try_emplace(head_key + std::string(frame.after_state));
   if (new_head) {
     const auto [tokens, new_state] = state_tokens_.try_emplace(frame.after_state);
     if (new_state) {
@@ -21,8 +22,9 @@ Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
           std::string(wording::kCueEnd) + " " + std::string(state_).append(frame.after_state),
           After::text);
     }
-    state_end->second =
-        plan_.extend(plan_.extend(Plan::kRoot, tokenizer_.encode(frame.head)), tokens->second);
+    const std::vector<Token> head =
+        head_key == usual_head_.key ? usual_head_.tokens : tokenizer_.encode(frame.head);
+    state_end->second = plan_.extend(plan_.extend(Plan::kRoot, head), tokens->second);
   }
   // Under JSON scoring every question has the same long tail.
   if (auto tail = std::pair(state_end->second, frame.tail.key()); tail != last_tail_) {

@@ -16,12 +16,22 @@ struct TokenLimits {
   void check_bytes(Index bytes, const Tokenizer& tokenizer) const;
 };
 
+// The head that most prompts have, tokenized once for all requests.
+struct UsualHead {
+  std::string key;
+  std::vector<Token> tokens;
+};
+
 // Writes prompts about one state into a plan. What they repeat is tokenized once.
 class PlanWriter {
  public:
-  PlanWriter(Plan& plan, const Tokenizer& tokenizer, std::string_view state,
-             const TokenLimits& limits)
-      : plan_(plan), tokenizer_(tokenizer), state_(state), limits_(limits) {}
+  PlanWriter(Plan& plan, const Tokenizer& tokenizer, const UsualHead& usual_head,
+             std::string_view state, const TokenLimits& limits)
+      : plan_(plan),
+        tokenizer_(tokenizer),
+        usual_head_(usual_head),
+        state_(state),
+        limits_(limits) {}
 
   // Returns the node of the prompt's last token.
   Plan::NodeId write(const wording::Frame& frame);
@@ -33,6 +43,7 @@ class PlanWriter {
  private:
   Plan& plan_;
   const Tokenizer& tokenizer_;
+  const UsualHead& usual_head_;
   std::string_view state_;
   const TokenLimits& limits_;
   std::map<std::string_view, std::vector<Token>> state_tokens_;  // by what follows the state

@@ -26,8 +26,9 @@ void PriorCache::store(const Key& key, const std::vector<double>& prior) {
     priors_.clear();
     bytes_ = 0;
   }
-  if (priors_.emplace(key, prior).second)
+  if (priors_.emplace(key, prior).second) {
     bytes_ += kEntryBytes + std::ssize(prior) * Index{sizeof(double)};
+  }
 }
 
 }  // namespace sayso

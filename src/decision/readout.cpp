@@ -36,8 +36,9 @@ Readout::Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<To
       if (added) reads.push_back({node, {}});
       std::vector<Token>& candidates = reads[entry->second].second;
       auto candidate = std::ranges::find(candidates, continuations[option][at]);
-      if (candidate == candidates.end())
+      if (candidate == candidates.end()) {
         candidate = candidates.insert(candidate, continuations[option][at]);
+      }
       steps_[option].push_back({first_read_ + entry->second, candidate - candidates.begin()});
     }
   }
@@ -55,8 +56,9 @@ std::vector<double> Readout::log_likelihoods(std::span<const Reading> readings) 
     for (const auto [read, candidate] : steps) {
       sum += static_cast<double>(readings[read].logits[candidate]) - readings[read].log_total;
     }
-    if (!std::isfinite(sum))
+    if (!std::isfinite(sum)) {
       fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
+    }
     sums.push_back(sum);
   }
   return sums;

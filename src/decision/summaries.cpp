@@ -36,8 +36,9 @@ std::ptrdiff_t top_option(std::span<const double> probabilities) {
 
 double expected_level(std::span<const double> probabilities) {
   double mean = 0;
-  for (std::size_t i = 0; i < probabilities.size(); ++i)
+  for (std::size_t i = 0; i < probabilities.size(); ++i) {
     mean += static_cast<double>(i) * probabilities[i];
+  }
   return std::min(mean,
                   static_cast<double>(probabilities.size() - 1));  // rounding can pass the top
 }

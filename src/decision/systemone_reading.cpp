@@ -32,12 +32,14 @@ std::vector<Option> read_options(QuestionType type, const Field& criteria) {
 }
 
 Question read_question(const Field& entry) {
-  if (entry["type"].text() == "box")
+  if (entry["type"].text() == "box") {
     entry["type"].refuse("box questions are not supported", "unsupported");
+  }
   const Index type = entry["type"].word(kQuestionTypeNames);
   for (const char* key : {"depends_on", "ask_if"}) {
-    if (entry[key])
+    if (entry[key]) {
       entry[key].refuse("is not supported: each question is judged on its own", "unsupported");
+    }
   }
   entry.allow_only({"type", "instructions", "criteria"});
   const Field typed = entry.tagged(kQuestionTypeNames[type]);  // as the hosted API names places
@@ -68,8 +70,9 @@ void refuse_unsupported(const Field& body) {
   refuse_if("ask_if", always, "is not supported: every question is answered");
 
   const auto attached = [](const Field& f) { return !f.json().empty(); };
-  for (const char* key : {"files", "documents"})
+  for (const char* key : {"files", "documents"}) {
     refuse_if(key, attached, "attachments are not supported: put their text in the state");
+  }
   for (const char* key : {"assets", "images", "videos", "audios"}) {
     if (body[key] && attached(body[key])) {
       throw Error(ErrorCode::unavailable, fmt::format("{}: this model reads text only", key));
@@ -86,8 +89,9 @@ bool read_extensions(const Field& body, Request& request) {
   };
   Settings& settings = request.settings;
   request.instructions = field("instructions").content_or_empty();
-  if (const Field f = field("scoring"))
+  if (const Field f = field("scoring")) {
     settings.scoring = static_cast<Scoring>(f.word(kScoringNames));
+  }
   if (const Field f = field("style")) settings.style = static_cast<Style>(f.word(kStyleNames));
   if (const Field f = field("layout")) settings.layout = static_cast<Layout>(f.word(kLayoutNames));
   if (const Field f = field("examples")) settings.examples = f.integer(0, Settings::kMostExamples);

@@ -33,8 +33,9 @@ Json answer_json(const Question& question, const Answer& answer, ConfidenceRule 
   }
   if (question.type == QuestionType::choice) out["choice"] = question.options[top_option(p)].name;
   if (question.type == QuestionType::score) out["score"] = expected_level(p);
-  if (question.type != QuestionType::independent)
+  if (question.type != QuestionType::independent) {
     out["confidence"] = confidence(question.type, p, rule);
+  }
   if (question.type == QuestionType::score) {
     out["legend"] =
         by_option(question, [&](std::size_t i) { return description_json(question.options[i]); });
@@ -110,8 +111,9 @@ Json request_json(const Request& request, const std::string& state) {
   Json body = {{"model", request.model.empty() ? "jev-latest" : request.model},
                {"state", state},
                {"questions", Json::object()}};
-  for (const Question& question : request.questions)
+  for (const Question& question : request.questions) {
     append_member(body["questions"], question.id, question_json(question));
+  }
   const Settings& settings = request.settings;
   if (!request.instructions.empty()) body["instructions"] = request.instructions;
   if (settings.scoring) body["scoring"] = name_of(*settings.scoring, kScoringNames);

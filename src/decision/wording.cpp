@@ -53,8 +53,9 @@ std::string indented(std::string_view text) {
 }
 
 std::string described(std::string_view name, std::string_view description) {
-  if (name.empty() || description.empty() || name == description)
+  if (name.empty() || description.empty() || name == description) {
     return indented(name.empty() ? description : name);
+  }
   return indented(fmt::format("{}: {}", name, description));
 }
 
@@ -65,8 +66,9 @@ std::string or_default(const std::string& instructions, std::string_view fallbac
 std::string sides_of(const Question& noul, std::string_view yes, std::string_view no) {
   std::string text;
   for (const Option& side : noul.options) {
-    if (!side.description.empty())
+    if (!side.description.empty()) {
       text += "\n" + described(side.name == "true" ? yes : no, side.description);
+    }
   }
   return text;
 }
@@ -149,8 +151,9 @@ std::string quoted(const std::string& text) {
 
 std::string json_field(const Question& question) {
   std::string text = fmt::format("\n{}: {}", quoted(question.id), indented(question.instructions));
-  if (question.type == QuestionType::noul)
+  if (question.type == QuestionType::noul) {
     return text + " (true or false)" + indented(sides_of(question, "true", "false"));
+  }
   if (question.type == QuestionType::score) {
     text += " (a number)";
     for (std::size_t level = 0; level < question.options.size(); ++level) {
@@ -164,8 +167,9 @@ std::string json_field(const Question& question) {
               : " (an object with true or false for each of these keys)";
   std::vector<Option> options = question.options;
   std::ranges::sort(options, {}, &Option::name);
-  for (const Option& option : options)
+  for (const Option& option : options) {
     text += indented("\n" + described(quoted(option.name), option.description));
+  }
   return text;
 }
 
@@ -199,8 +203,9 @@ Asking ask_json(const Request& request) {
 std::vector<std::string> json_answers(const Request& request, const Decision& decision) {
   const Question& whole = request.questions[decision.question];
   std::string start = fmt::format("{{{}: ", quoted(whole.id));
-  if (decision.option >= 0)
+  if (decision.option >= 0) {
     start += fmt::format("{{{}: ", quoted(whole.options[decision.option].name));
+  }
   const std::vector<Option>& options = decision.asked.options;
   std::vector<std::string> answers;
   for (std::size_t i = 0; i < options.size(); ++i) {
@@ -238,8 +243,9 @@ Frame frame(const ChatFormat& format, const Method& method, std::string_view ins
   frame.head = format.open(turns, Role::user);
   if (!instructions.empty()) frame.head.text(fmt::format("Instructions: {}\n\n", instructions));
   const bool question_first = method.layout == Layout::question_first;
-  if (question_first)
+  if (question_first) {
     frame.head.text(fmt::format("Question: {}\n\n", asking.question + asking.options));
+  }
   frame.head.text("Text");
 
   // After a question that came first, a small model needs it said again.

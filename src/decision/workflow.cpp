@@ -39,8 +39,9 @@ Request read_workflow_file(const Field& file) {
 void override_prompts(const Field& call, Request& request) {
   if (const Field prompt = call["prompt"]) {
     if (call["prompts"]) prompt.refuse("cannot be given together with prompts");
-    if (request.questions.size() != 1)
+    if (request.questions.size() != 1) {
       prompt.refuse("needs a workflow of one question; use prompts");
+    }
     request.questions.front().instructions = filled(prompt);
   }
   if (!call["prompts"]) return;

@@ -45,8 +45,9 @@ std::vector<std::vector<Index>> parse_written_json(const Request& request, std::
   const Json json = parse_json(text);
   const Field root = Field(json).tagged("answers");
   std::vector<std::vector<Index>> picks;
-  for (const Question& question : request.questions)
+  for (const Question& question : request.questions) {
     picks.push_back(read_picks(question, root[question.id]));
+  }
   (void)root.members(std::ssize(picks), std::ssize(picks), "keys");
   return picks;
 }

@@ -97,11 +97,11 @@ Engine::Engine(const fs::path& model, const EngineOptions& options) {
 
 Engine::~Engine() = default;
 
-Reply Engine::decide(const Request& request, std::stop_token stop) {
-  return start(request, std::move(stop)).get();
+Reply Engine::decide(const Request& request, const std::stop_token& stop) {
+  return start(request, stop).get();
 }
 
-std::future<Reply> Engine::start(const Request& request, std::stop_token stop) {
+std::future<Reply> Engine::start(const Request& request, const std::stop_token& stop) {
   const Clock::time_point begun = Clock::now();
   validate(request);
   const Index count = std::ssize(request.questions);
@@ -115,8 +115,9 @@ std::future<Reply> Engine::start(const Request& request, std::stop_token stop) {
                       reply.model = parts->info.name;
                       reply.answers.resize(count);
                       parts->land(request, std::move(flight), reply);
-                      for (Index next = step; next < count; ++next)
+                      for (Index next = step; next < count; ++next) {
                         parts->land(request, parts->launch(request, next, next + 1, stop), reply);
+                      }
                       reply.preparation_ms = preparation_ms;
                       reply.inference_ms = milliseconds_since(begun) - preparation_ms;
                       return reply;
@@ -133,8 +134,9 @@ Reply Engine::dry_run(const Request& request) const {
   Reply reply;
   reply.model = parts_->info.name;
   count_tokens(compiled, reply);
-  if (request.explain)
+  if (request.explain) {
     collect_traces(compiled, compiled.on_state, {}, request, parts_->tokenizer, reply.reads);
+  }
   return reply;
 }
 
@@ -152,7 +154,7 @@ std::vector<std::vector<float>> Engine::read(std::span<const std::vector<Token>>
 }
 
 Generation Engine::chat(const std::vector<Message>& messages, const GenerationOptions& options,
-                        std::stop_token stop) {
+                        const std::stop_token& stop) {
   const Prompt prompt = parts_->compiler.chat_format().open(messages, Role::assistant);
   parts_->limits.check_bytes(prompt.bytes(), parts_->tokenizer);
   std::vector<Token> tokens = parts_->tokenizer.encode(prompt);
@@ -160,7 +162,7 @@ Generation Engine::chat(const std::vector<Message>& messages, const GenerationOp
   return parts_->generator().run(std::move(tokens), options, stop);
 }
 
-WrittenAnswers Engine::write_answers(const Request& request, std::stop_token stop) {
+WrittenAnswers Engine::write_answers(const Request& request, const std::stop_token& stop) {
   validate(request);
   std::vector<Token> prompt = parts_->compiler.json_prompt(request, parts_->limits);
   GenerationOptions options;

@@ -12,8 +12,9 @@ namespace sayso {
 namespace {
 
 Token pick(const Reading& reading, const GenerationOptions& options, std::mt19937_64& random) {
-  if (!std::isfinite(reading.log_total))
+  if (!std::isfinite(reading.log_total)) {
     fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
+  }
   const std::vector<float>& logits = reading.every_logit;
   const auto best = std::ranges::max_element(logits);
   if (options.temperature == 0) return static_cast<Token>(best - logits.begin());
@@ -39,8 +40,9 @@ std::size_t settled_length(std::string_view text, const std::vector<std::string>
   std::size_t length = text.size();
   for (const std::string& stop : stops) {
     for (std::size_t part = 1; part < stop.size() && part <= text.size(); ++part) {
-      if (text.ends_with(std::string_view(stop).substr(0, part)))
+      if (text.ends_with(std::string_view(stop).substr(0, part))) {
         length = std::min(length, text.size() - part);
+      }
     }
   }
   for (std::size_t back = 1; back <= std::min<std::size_t>(3, length); ++back) {

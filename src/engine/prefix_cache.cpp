@@ -36,8 +36,9 @@ void PrefixCache::hold(Slot slot) {
 }
 
 void PrefixCache::release(Slot slot) {
-  if (slot != kNoSlot && --nodes_[slot].references == 0)
+  if (slot != kNoSlot && --nodes_[slot].references == 0) {
     evictable_.emplace(nodes_[slot].last_use, slot);
+  }
 }
 
 void PrefixCache::evict_one() {

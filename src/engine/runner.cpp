@@ -1,7 +1,5 @@
 #include "engine/runner.h"
 
-#include <omp.h>
-
 #include <cstring>
 
 #include "backend/cpu/cpu_backend.h"
@@ -56,9 +54,6 @@ Runner::Runner(const Checkpoint& checkpoint, const EngineOptions& options,
     options.notify(
         fmt::format("packed weights were not kept, so each start will be slow: {}", error.what()));
   }
-  // Passes run on the scheduler's threads. With these still alive, OpenMP would count more threads
-  // than cores, and put them to sleep between operations.
-  omp_pause_resource_all(omp_pause_soft);
   scheduler_ = std::make_unique<Scheduler>(
       Scheduler::Options{info_.vocabulary, info_.cache_tokens, info_.slice, std::move(presets)},
       [this](const Pass& pass) { model_->run(pass); });
@@ -126,8 +121,9 @@ void Runner::store_presets(const Checkpoint& checkpoint, const Plan& presets) {
         const std::unique_ptr<Model> model = load_model(checkpoint, *exact);
         exact->reserve_slots(presets.tokens());
         model->run({rows, {}, parents});
-        for (const Pass::Row& row : rows)
+        for (const Pass::Row& row : rows) {
           std::memcpy(out + row.slot * slot_bytes, exact->export_slot(row.slot).data(), slot_bytes);
+        }
       });
   for (const Pass::Row& row : rows) {
     backend_->import_slot(

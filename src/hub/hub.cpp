@@ -141,8 +141,9 @@ fs::path fetch_model(const std::string& name, const HubOptions& options) {
       fail(ErrorCode::not_found,
            "the model \"{}\" is neither a path that exists nor org/name[:file.gguf]", name);
     }
-    if (!stays_inside(options.revision))
+    if (!stays_inside(options.revision)) {
       fail(ErrorCode::invalid, "\"{}\" is not a revision", options.revision);
+    }
 
     CachedModel model(repository, gguf, options);
     const bool offline = options.offline || offline_by_environment();

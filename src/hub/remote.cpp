@@ -76,8 +76,9 @@ void RemoteModel::fail_with(const HttpReply& reply) const {
 std::string RemoteModel::ask(const std::string& api_path) {
   HttpReply reply = client_.send({endpoint_ + "/api/models/" + repository_ + api_path, token_});
   if (!reply.ok()) fail_with(reply);
-  if (!Json::accept(reply.body))
+  if (!Json::accept(reply.body)) {
     fail(ErrorCode::io, "{} did not answer as a model hub does", endpoint_);
+  }
   return std::move(reply.body);
 }
 
@@ -103,8 +104,9 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target,
     Index done = out.size();
     const auto sink = [&](std::string_view data) {
       done += std::ssize(data);
-      if (done > file.size)
+      if (done > file.size) {
         fail(ErrorCode::io, "the hub sent more of {} than it listed", file.path);
+      }
       out.write(data);
       if (options.progress) options.progress(file.path, done, file.size);
     };
@@ -120,8 +122,9 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target,
       return fs::rename(partial, target);
     }
     fs::remove(partial);
-    if (attempt > 1)
+    if (attempt > 1) {
       fail(ErrorCode::io, "{} arrived damaged: its checksum is not the hub's", file.path);
+    }
   }
 }
 

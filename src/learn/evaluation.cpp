@@ -31,8 +31,9 @@ void Evaluation::add(const LabelledRow& row, const Request& request, const Reply
       const std::string id = question.type == QuestionType::noul
                                  ? question.id
                                  : question.id + "." + question.options[i].name;
-      for (Tally* tally : {&tally_of(id), &all_yes_or_no_})
+      for (Tally* tally : {&tally_of(id), &all_yes_or_no_}) {
         observe(*tally, row, {}, {p[i], 1 - p[i]}, row.expected[q][i]);
+      }
     }
   }
 }
@@ -68,8 +69,9 @@ Json Evaluation::Tally::report() const {
   }
   std::map<std::pair<Index, Index>, Index> confusion;
   for (const Observation& one : observations) ++confusion[{one.truth, one.predicted}];
-  for (const auto& [pair, count] : confusion)
+  for (const auto& [pair, count] : confusion) {
     out["confusion"][classes.names[pair.first]][classes.names[pair.second]] = count;
+  }
 
   std::vector<std::size_t> wrong(observations.size());
   std::iota(wrong.begin(), wrong.end(), 0);
@@ -92,10 +94,12 @@ Json Evaluation::Tally::report() const {
 
 Json Evaluation::report() const {
   Json out = {{"questions", Json::object()}};
-  for (std::size_t i = 0; i < tallies_.size(); ++i)
+  for (std::size_t i = 0; i < tallies_.size(); ++i) {
     append_member(out["questions"], ids_.names[i], tallies_[i].report());
-  if (std::ranges::count(tallies_, Outcomes::yes_or_no, &Tally::outcomes) > 1)
+  }
+  if (std::ranges::count(tallies_, Outcomes::yes_or_no, &Tally::outcomes) > 1) {
     out["all_yes_or_no"] = all_yes_or_no_.report();
+  }
   return out;
 }
 

@@ -97,37 +97,40 @@ double auroc(const Sample& sample) {
   return wins / (yes * (static_cast<double>(sample.size()) - yes));
 }
 
+double brier_of_yes(const Sample& sample) {
+  return brier(sample) / 2;
+}
+
+double f1_of_yes(const Sample& sample) {
+  return count_classes(sample)[0].f1();
+}
+
+double level_correlation(const Sample& sample) {
+  return spearman(column(sample, &Observation::value), column(sample, &Observation::truth));
+}
+
 struct Formula {
   std::string_view name;
   double (*of)(const Sample&);
 };
 
 std::vector<Formula> formulas_for(const Sample& sample, Outcomes outcomes) {
-  std::vector<Formula> formulas = {{"accuracy", accuracy},
-                                   {"balanced_accuracy", balanced_accuracy}};
-  if (std::ranges::any_of(
-          sample, [&](const Observation& one) { return one.family != sample.front().family; })) {
-    formulas.push_back({"family_balanced_accuracy", family_balanced_accuracy});
-  }
-  formulas.insert(formulas.end(), {{"macro_f1", macro_f1},
-                                   {"log_loss", log_loss},
-                                   {"brier", brier},
-                                   {"calibration_error", calibration_error}});
-  if (outcomes == Outcomes::yes_or_no) {
-    // By convention, one of the two classes only.
-    std::ranges::find(formulas, "brier", &Formula::name)->of = [](const Sample& s) {
-      return brier(s) / 2;
-    };
-    formulas.insert(
-        formulas.end(),
-        {{"f1", [](const Sample& s) { return count_classes(s)[0].f1(); }}, {"auroc", auroc}});
-  }
-  if (outcomes == Outcomes::levels) {
-    formulas.push_back({"spearman", [](const Sample& s) {
-                          return spearman(column(s, &Observation::value),
-                                          column(s, &Observation::truth));
-                        }});
-  }
+  const bool yes_or_no = outcomes == Outcomes::yes_or_no;
+  const bool families = std::ranges::any_of(
+      sample, [&](const Observation& one) { return one.family != sample.front().family; });
+  std::vector<Formula> formulas = {
+      {"accuracy", accuracy},
+      {"balanced_accuracy", balanced_accuracy},
+      {"family_balanced_accuracy", families ? family_balanced_accuracy : nullptr},
+      {"macro_f1", macro_f1},
+      {"log_loss", log_loss},
+      {"brier", yes_or_no ? brier_of_yes : brier},
+      {"calibration_error", calibration_error},
+      {"f1", yes_or_no ? f1_of_yes : nullptr},
+      {"auroc", yes_or_no ? auroc : nullptr},
+      {"spearman", outcomes == Outcomes::levels ? level_correlation : nullptr},
+  };
+  std::erase_if(formulas, [](const Formula& formula) { return formula.of == nullptr; });
   return formulas;
 }
 
@@ -138,6 +141,7 @@ std::vector<Metric> measure(const Sample& observations, Outcomes outcomes) {
   std::map<Index, Sample> by_group;
   for (const Observation& one : observations) by_group[one.group].push_back(one);
   std::vector<const Sample*> groups;
+  groups.reserve(by_group.size());
   for (const auto& [group, members] : by_group) groups.push_back(&members);
 
   // Large samples have narrow intervals, which fewer draws find well enough.
@@ -146,11 +150,13 @@ std::vector<Metric> measure(const Sample& observations, Outcomes outcomes) {
   std::vector<std::vector<double>> drawn(formulas.size());
   for (Index draw = 0; draw < draws; ++draw) {
     Sample sample;
-    for (std::size_t i = 0; i < groups.size(); ++i)
+    for (std::size_t i = 0; i < groups.size(); ++i) {
       std::ranges::copy(*groups[random() % groups.size()], std::back_inserter(sample));
+    }
     for (std::size_t f = 0; f < formulas.size(); ++f) {
-      if (const double value = formulas[f].of(sample); !std::isnan(value))
+      if (const double value = formulas[f].of(sample); !std::isnan(value)) {
         drawn[f].push_back(value);
+      }
     }
   }
   std::vector<Metric> metrics;

@@ -53,8 +53,9 @@ bool ModelReader::flag(const Name& name, bool fallback) const {
 }
 
 void ModelReader::require(const Name& name, const Json& value) const {
-  if (const Json* found = find(name); found != nullptr && *found != value)
+  if (const Json* found = find(name); found != nullptr && *found != value) {
     refuse(name, to_text(value));
+  }
 }
 
 bool ModelReader::has_weights(const Name& module) const {

@@ -67,8 +67,9 @@ const Markup& find_markup(std::string_view name, std::string_view source) {
     if (name == "auto" ? recognised : name == markup.name) return markup;
   }
   constexpr std::string_view kChoices = "chatml, llama3, llama2, zephyr or none";
-  if (name != "auto")
+  if (name != "auto") {
     fail(ErrorCode::invalid, "the chat format \"{}\" is not one of {}", name, kChoices);
+  }
   fail(ErrorCode::bad_model,
        "the model's chat template is in a chat format that Sayso does not know; set --chat-format "
        "to {}",

@@ -43,8 +43,9 @@ std::vector<std::string_view> Splitter::split(const std::vector<std::string_view
           pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), done,
                       PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match.get(), nullptr);
       if (result == PCRE2_ERROR_NOMATCH) break;
-      if (result < 0)
+      if (result < 0) {
         fail(ErrorCode::invalid, "cannot split the text into words: {}", describe(result));
+      }
       if (found[0] > done) parts.push_back(text.substr(done, found[0] - done));
       parts.push_back(text.substr(found[0], found[1] - found[0]));
       done = found[1];

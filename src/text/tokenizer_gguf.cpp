@@ -81,8 +81,9 @@ TokenizerSpec read_spec(const Json& metadata) {
     }
   } else if (model == "llama") {
     derive_merges(metadata.at("tokenizer.ggml.scores"), spec);
-    if (metadata.value("tokenizer.ggml.add_space_prefix", true))
+    if (metadata.value("tokenizer.ggml.add_space_prefix", true)) {
       spec.prefix = TokenizerSpec::Prefix::each;
+    }
     spec.fuse_unknown = true;
   } else {
     fail(ErrorCode::bad_model, "the tokenizer \"{}\" (tokenizer.ggml.model) is not supported",

@@ -56,10 +56,12 @@ bool read_pre_tokenizer(const Json& step, TokenizerSpec& spec) {
   if (type == "Metaspace" && text_of(step.at("replacement")) == kSpaceMark) {
     const std::string scheme =
         step.value("prepend_scheme", flag(step, "add_prefix_space", true) ? "always" : "never");
-    if (scheme != "never")
+    if (scheme != "never") {
       spec.prefix = scheme == "first" ? Prefix::first_if_missing : Prefix::each_if_missing;
-    if (flag(step, "split", true))
+    }
+    if (flag(step, "split", true)) {
       spec.splitters.emplace_back(fmt::format("{0}[^{0}]*", kSpaceMark));
+    }
     return true;
   }
   if (type == "ByteLevel" && !flag(step, "add_prefix_space")) {
@@ -114,8 +116,9 @@ Token named_token(const Vocabulary& vocabulary, const Json* name) {
 
 void read_model(const Json& tokenizer, TokenizerSpec& spec) {
   const Json& model = tokenizer.at("model");
-  if (const std::string type = model.value("type", "BPE"); type != "BPE")
+  if (const std::string type = model.value("type", "BPE"); type != "BPE") {
     unsupported("model", type);
+  }
   for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"}) {
     const Json* affix = find_member(model, key);
     if (affix != nullptr && !text_of(*affix).empty()) unsupported(key, *affix);

@@ -30,8 +30,9 @@ void tolerate_refusal(const Work& work) {
 Tokenizer byte_tokenizer() {
   std::vector<Vocabulary::Piece> pieces;
   pieces.reserve(256);
-  for (int byte = 0; byte < 256; ++byte)
+  for (int byte = 0; byte < 256; ++byte) {
     pieces.push_back({byte_spelling(byte), PieceKind::ordinary});
+  }
   TokenizerSpec spec;
   spec.vocabulary = Vocabulary(std::move(pieces));
   spec.byte_level = true;
@@ -48,8 +49,9 @@ Reply answer(const Request& request) {
       compiler.compile(request, 0, std::ssize(request.questions), {4096, "", 20000}, priors);
   const auto zeros = [](const Probe& probe) {
     std::vector<Reading> readings;
-    for (const Plan::Read& read : probe.plan->reads())
+    for (const Plan::Read& read : probe.plan->reads()) {
       readings.emplace_back().logits.resize(read.candidates.size());
+    }
     return readings;
   };
   Reply reply;
@@ -83,8 +85,9 @@ void fuzz_multipart(std::string_view text) {
 
 void use(TokenizerSpec spec) {
   const Tokenizer tokenizer(std::move(spec));
-  for (const Token token : tokenizer.encode("It's 42 <s> नमस्ते  e\u0301\n"))
+  for (const Token token : tokenizer.encode("It's 42 <s> नमस्ते  e\u0301\n")) {
     (void)tokenizer.decode(token);
+  }
   (void)Compiler(tokenizer, "auto", {}).presets();
 }
 

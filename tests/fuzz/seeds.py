@@ -68,7 +68,8 @@ with tempfile.TemporaryDirectory() as scratch:
 seeds = {
     "request": [json.dumps(body).encode() for body in (TICKET, DECISIONS, EXTENDED)],
     "multipart": [
-        b'multipart/form-data; boundary="b"\n--b\r\nContent-Disposition: form-data; name="request"\r\n\r\n{}\r\n--b--'
+        b'multipart/form-data; boundary="b"\n'
+        b'--b\r\nContent-Disposition: form-data; name="request"\r\n\r\n{}\r\n--b--'
     ],
     "tokenizer": [
         json.dumps(json.loads(files["tokenizer.json"])).encode(),

@@ -27,7 +27,7 @@ def small(own_settings):
 
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory, small):
-    """A random Llama with the real tokenizer, for tests in which the answers' sense is no matter."""
+    """A random Llama with the real tokenizer, for tests that need no sensible answers."""
     folder = tmp_path_factory.mktemp("toy")
     tiny.save(folder, "llama", tokenizer=small, vocab_size=49152, max_position_embeddings=8192)
     return folder

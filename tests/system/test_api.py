@@ -31,7 +31,7 @@ def client(server):
     return openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0)
 
 
-def test_jevcompat_finds_only_the_deviation_that_we_chose(toy, tmp_path):
+def test_jevcompat_finds_only_the_deviations_that_we_chose(toy, tmp_path):
     with serving(toy, "--api-key", "key") as server:
         command = [Path(sys.executable).with_name("jevcompat"), "test", server.url, "--key", "key"]
         result = subprocess.run(
@@ -39,8 +39,16 @@ def test_jevcompat_finds_only_the_deviation_that_we_chose(toy, tmp_path):
         )
     assert result.returncode == 0, result.stdout
     report = json.loads((tmp_path / "report.json").read_text())
-    print(result.stdout)
-    assert report["summary"]["MUST"]["failed"] == 0
+    failed = {
+        entry["id"]: entry["findings"] for entry in report["results"] if entry["status"] == "fail"
+    }
+    # Broken JSON gets a 400, and a request with an extension field gets "diagnostics".
+    assert {
+        name: {finding["case"] for finding in findings} for name, findings in failed.items()
+    } == {
+        "errors.validation-shape": {"invalid:not-json"},
+        "response.extensions": {"unknown-fields"},
+    }
 
 
 def test_the_typesafe_sdk(server, toy, monkeypatch):
@@ -293,7 +301,8 @@ def test_compressed_bodies(server, coding, compress):
 def test_multipart(server):
     def form(*parts, end="--b--\r\n"):
         text = "".join(
-            f'--b\r\nContent-Disposition: form-data; filename="name=x;"; name="{name}"\r\n\r\n{body}\r\n'
+            f'--b\r\nContent-Disposition: form-data; filename="name=x;"; '
+            f'name="{name}"\r\n\r\n{body}\r\n'
             for name, body in parts
         )
         return server.post(

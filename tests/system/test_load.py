@@ -148,7 +148,8 @@ def test_two_replicas_behind_nginx(toy, tmp_path):
             for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
         (tmp_path / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {folders} {site} }}"
+            f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} "
+            f"http {{ access_log off; {folders} {site} }}"
         )
         nginx = shutil.which("nginx", path="/usr/sbin:/usr/bin")
         with subprocess.Popen([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as proxy:

@@ -18,7 +18,8 @@ SCRIPTS = [
     (0xE01, 0xE3A), (0x1100, 0x1175), (0x2000, 0x206F), (0x2150, 0x2182), (0x3041, 0x30FF),
     (0x4E00, 0x4E80), (0xAC00, 0xAC80), (0x1F600, 0x1F64F), (0x0, 0x1F),
 ]  # fmt: skip
-WORDS = "the customer's order WE'LL don't 12345 3.14 https://a.b/c?d=e e\u0301 ſ 'S नमस्ते வணக்கம் ধন্যবাদ".split()
+WORDS = "the customer's order WE'LL don't 12345 3.14 https://a.b/c?d=e e\u0301 ſ 'S".split()
+WORDS += ["नमस्ते", "வணக்கம்", "ধন্যবাদ"]
 GAPS = [
     "",
     " ",

@@ -23,8 +23,9 @@ Checkpoint tiny_qwen3(RandomTensors& tensors) {
   add("model.embed_tokens", kVocabulary, 96);
   add("model.norm", 1, 96);
   for (const std::string layer : {"model.layers.0.", "model.layers.1."}) {
-    for (const char* name : {"input_layernorm", "post_attention_layernorm"})
+    for (const char* name : {"input_layernorm", "post_attention_layernorm"}) {
       add(layer + name, 1, 96);
+    }
     for (const char* name : {"self_attn.q_norm", "self_attn.k_norm"}) add(layer + name, 1, 32);
     for (const char* name : {"self_attn.k_proj", "self_attn.v_proj"}) add(layer + name, 64, 96);
     for (const char* name : {"mlp.gate_proj", "mlp.up_proj"}) add(layer + name, 160, 96);
@@ -38,8 +39,9 @@ Checkpoint tiny_qwen3(RandomTensors& tensors) {
 std::vector<Reading> run(Runner& runner, const std::vector<std::vector<Token>>& prompts,
                          bool alone) {
   auto plan = std::make_shared<Plan>();
-  for (const std::vector<Token>& prompt : prompts)
+  for (const std::vector<Token>& prompt : prompts) {
     plan->read(plan->extend(Plan::kRoot, prompt), {3, 1, 4}, Plan::Scope::log_total);
+  }
   return runner.submit(plan, {}, alone).get().readings;
 }
 
@@ -66,8 +68,9 @@ TEST(SameBits, RandomTreesEqualEachPromptAloneInAnyOrderOnAnyThreads) {
       prompt.resize(std::min<Index>(200, tensors.below(std::ssize(prompt) + 1) +
                                              tensors.below(2) * std::ssize(prompt)),
                     0);
-      for (Index n = 1 + tensors.below(140); n > 0; --n)
+      for (Index n = 1 + tensors.below(140); n > 0; --n) {
         prompt.push_back(static_cast<Token>(tensors.below(kVocabulary)));
+      }
       prompts.push_back(prompt);
     }
     std::shuffle(prompts.begin(), prompts.end(), std::mt19937(tree));

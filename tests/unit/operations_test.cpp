@@ -65,8 +65,9 @@ class Operations : public testing::TestWithParam<cpu::Isa> {
     std::iota(columns.begin(), columns.end(), 0);
     Floats result(rows.size(), std::vector<float>(width));
     Pass pass{{rows.begin(), rows.end()}, {}, tree.parents};
-    for (Index row = 0; row < std::ssize(rows); ++row)
+    for (Index row = 0; row < std::ssize(rows); ++row) {
       pass.reads.push_back({row, columns, result[row]});
+    }
     backend.begin(pass);
     operate();
     backend.keep_read_rows(out);
@@ -149,8 +150,9 @@ TEST_P(Operations, StackedProductsWithNormBiasAndResidual) {
       for (Index row = 0; row < input.rows; ++row) {
         const Vector x = normalised(row_of(input, row), spec.norm);
         Vector expected = row_of(base, row);
-        for (Index i = 0; i < 70; ++i)
+        for (Index i = 0; i < 70; ++i) {
           expected[i] += dot(x, row_of(spec.parts[0].weights, 69 - i)) + spec.parts[0].bias[69 - i];
+        }
         for (Index i = 0; i < 80; ++i) expected[70 + i] += dot(x, row_of(spec.parts[1].weights, i));
         EXPECT_LT(relative_error(got[row], expected), int8 ? kInt8Error : kF32Error) << width;
       }
@@ -184,8 +186,9 @@ TEST_P(Operations, GatedProduct) {
 TEST_P(Operations, ProductsDoNotSaturate) {
   const Tensor spikes = tensors.identity(64);
   const Floats got = project(true, {{}, {{spikes, {}, {}}}}, spikes, 64, 64);
-  for (Index row = 0; row < 64; ++row)
+  for (Index row = 0; row < 64; ++row) {
     EXPECT_LT(relative_error(got[row], row_of(spikes, row)), kF32Error);
+  }
 }
 
 TEST_P(Operations, AHugeChannelLeavesTheOthersTheirPrecision) {
@@ -245,9 +248,10 @@ Vector naive_attention(const AttentionSpec& spec, const Tree& tree, const Tensor
           dot(query, turned(stored, key_head, spec, spec.key_norm, tree.rows[seen].position)) /
           std::sqrt(spec.head_dim));
       total += weight;
-      for (Index d = 0; d < spec.head_dim; ++d)
+      for (Index d = 0; d < spec.head_dim; ++d) {
         out[head * spec.head_dim + d] +=
             weight * stored[(spec.key_heads + key_head) * spec.head_dim + d];
+      }
     }
     for (Index d = 0; d < spec.head_dim; ++d) out[head * spec.head_dim + d] /= total;
   }
@@ -257,8 +261,9 @@ Vector naive_attention(const AttentionSpec& spec, const Tree& tree, const Tensor
 TEST_P(Operations, AttentionOverATree) {
   Tree tree;  // branches start before, at and after the end of a page of 64 keys
   tree.add_branch(kNoSlot, 135);
-  for (const Slot parent : {127, 64, 63, 62, 0, kNoSlot})
+  for (const Slot parent : {127, 64, 63, 62, 0, kNoSlot}) {
     tree.add_branch(parent, 1 + tensors.below(9));
+  }
   const Index rows = std::ssize(tree.rows);
   for (const auto& [heads, key_heads, dim] :
        {std::tuple<Index, Index, Index>{1, 1, 64}, {6, 2, 24}}) {
@@ -275,8 +280,9 @@ TEST_P(Operations, AttentionOverATree) {
       EXPECT_LT(relative_error(exact[row], expected), kF32Error) << row;
       EXPECT_LT(relative_error(fast[row], expected), 1e-3) << row;  // values have 13 bits
     }
-    for (const Index step : {1, 37})
+    for (const Index step : {1, 37}) {
       EXPECT_EQ(attend(true, spec, tree, queries, keys_values, step, 1), fast);
+    }
   }
 }
 
@@ -299,9 +305,10 @@ TEST_P(Operations, WholeVocabulary) {
 
   Vector expected;
   double total = 0;
-  for (Index token = 0; token < 203; ++token)
+  for (Index token = 0; token < 203; ++token) {
     total += std::exp(
         expected.emplace_back(dot(normalised(row_of(head, 9), norm), row_of(head, token))));
+  }
   EXPECT_LT(relative_error(every, expected), kF32Error);
   EXPECT_NEAR(log_total, std::log(total), 1e-4);
   EXPECT_EQ(logit, every[candidate]);

@@ -25,8 +25,9 @@ struct PathModel {
     }
     for (const Pass::Read& read : pass.reads) {
       std::vector<Token> path;
-      for (Slot slot = pass.rows[read.row].slot; slot != kNoSlot; slot = pass.parents[slot])
+      for (Slot slot = pass.rows[read.row].slot; slot != kNoSlot; slot = pass.parents[slot]) {
         path.insert(path.begin(), stored[slot]);
+      }
       read.logits[0] = hash_of(path);
     }
   }

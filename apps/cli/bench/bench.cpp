@@ -56,8 +56,9 @@ class Bench final : public Command {
   }
 
   int run() override {
-    if (std::filesystem::exists(output_))
+    if (std::filesystem::exists(output_)) {
       fail(ErrorCode::invalid, "{} exists, and results are never overwritten", output_);
+    }
     Report report = measure();
     report.data["version"] = SAYSO_VERSION;
     const std::string data = to_text(report.data) + "\n";
@@ -74,8 +75,9 @@ class Bench final : public Command {
       return compare_modes(*model_.load(), request, source_.expected(), repeats_);
     }
     std::istringstream counts(concurrency_);
-    for (std::string count; std::getline(counts, count, ',');)
+    for (std::string count; std::getline(counts, count, ',');) {
       servers_.concurrency.push_back(parse_integer(count, 1, 1024));
+    }
     if (source_.given()) {
       const Request request = source_.read();
       return time_endpoints(servers_, request, source_.expected());

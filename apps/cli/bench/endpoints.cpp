@@ -43,8 +43,9 @@ class Driver {
         truth_(read_expected(Field(expected).tagged("expected_labels"), request_.questions)) {
     constexpr std::string_view kFiller[] = {"The",   "archive", "lists",   "routine",
                                             "notes", "from",    "earlier", "weeks."};
-    for (Index i = 0; i < options.background_words; ++i)
+    for (Index i = 0; i < options.background_words; ++i) {
       request_.state += fmt::format("{}{}", i == 0 ? "\n\n" : " ", kFiller[i % 8]);
+    }
   }
 
   [[nodiscard]] Index labelled() const {
@@ -76,8 +77,9 @@ class Driver {
                   .status = reply.status,
                   .error = reply.failure};
     if (!reply.ok()) {
-      if (sample.error.empty())
+      if (sample.error.empty()) {
         sample.error = fmt::format("status {}: {:.200}", reply.status, reply.body);
+      }
       return sample;
     }
     try {
@@ -164,8 +166,9 @@ Report time_endpoints(const EndpointOptions& options, const Request& request,
                       number("failures"), group["passed"] ? "" : "  FAILED");
       const auto failure =
           std::ranges::find_if(samples, [](const Sample& sample) { return !sample.error.empty(); });
-      if (failure != samples.end())
+      if (failure != samples.end()) {
         report.text += fmt::format("  first failure: {}\n", failure->error);
+      }
       report.passed &= group["passed"].get<bool>();
       group.update({{"endpoint", name}, {"clients", clients}});
       report.data["groups"].push_back(std::move(group));

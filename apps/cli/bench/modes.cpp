@@ -68,8 +68,9 @@ Report compare_modes(Engine& engine, Request request, const Json& expected, Inde
         }
         request.mode = lane == 0 ? Mode::shared : Mode::independent;
         replies[lane] = engine.decide(request);
-        for (Index q = 0; q < questions; ++q)
+        for (Index q = 0; q < questions; ++q) {
           picks[lane].push_back(picks_of(request.questions[q], replies[lane].answers[q]));
+        }
         samples[lane] = {{"answers", answers_json(request, replies[lane], {})},
                          {"computed_tokens", replies[lane].computed_tokens}};
       });

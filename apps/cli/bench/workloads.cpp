@@ -25,8 +25,9 @@ constexpr Workload kWorkloads[] = {
 
 Json time_workload(Engine& engine, const Workload& work, Index repeats, std::mt19937& random) {
   const auto extended = [&](std::vector<Token> tokens, Index count) {
-    for (Index i = 0; i < count; ++i)
+    for (Index i = 0; i < count; ++i) {
       tokens.push_back(static_cast<Token>(random() % engine.info().vocabulary));
+    }
     return tokens;
   };
   const std::vector<Token> prefix =
@@ -53,14 +54,12 @@ Report time_workloads(Engine& engine, const std::vector<std::string>& only, Inde
   std::vector<std::string_view> names;
   for (const Workload& work : kWorkloads) names.push_back(work.name);
   for (const std::string& name : only) {
-    if (std::ranges::count(names, name) == 0)
+    if (std::ranges::count(names, name) == 0) {
       fail(ErrorCode::invalid, "--work {} is not one of {}", name, fmt::join(names, ", "));
+    }
   }
   const EngineInfo& info = engine.info();
-  // On a thread of its own, whose team of threads ends with it.
-  const double peak =
-      std::async(std::launch::async, cpu::measure_peak, cpu::select_isa(info.isa), info.threads)
-          .get();
+  const double peak = cpu::measure_peak(cpu::select_isa(info.isa), info.threads);
   Report report{
       {{"model", info.name},
        {"isa", info.isa},

@@ -21,8 +21,9 @@ std::pair<const LinearSpec::Part*, Index> Columns::source(Index column) const {
     column = column / kPanel * kHalf + column % kHalf;
   }
   for (const LinearSpec::Part& part : parts) {
-    if (column < part.weights.rows)
+    if (column < part.weights.rows) {
       return {&part, part.order.empty() ? column : part.order[column]};
+    }
     column -= part.weights.rows;
   }
   return {nullptr, 0};

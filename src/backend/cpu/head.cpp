@@ -35,8 +35,9 @@ void read_vocabulary(const Workspace& workspace, const Tensor& weights, float* n
     const Index tokens = std::min(kChunk, weights.rows - first);
     for (Index done = 0; done < tokens; done += kDecoded) {
       const Index step = std::min(kDecoded, tokens - done);
-      for (Index i = 0; i < step; ++i)
+      for (Index i = 0; i < step; ++i) {
         decode_padded(weights, first + done + i, decoded + i * width);
+      }
       workspace.kernels().multiply_f32(normed, width, count, decoded, step, width, logits + done,
                                        kChunk);
     }

@@ -27,8 +27,9 @@ void choose_factors(const Columns& columns, float* factors) {
     columns.decode(c, column.data());
     for (Index i = 0; i < width; ++i) squares[i] += static_cast<double>(column[i]) * column[i];
   }
-  for (Index i = 0; i < width; ++i)
+  for (Index i = 0; i < width; ++i) {
     squares[i] *= static_cast<double>(columns.gain(i)) * columns.gain(i);
+  }
   const double mean =
       std::accumulate(squares.begin(), squares.end(), 1e-60) / static_cast<double>(width);
   std::mt19937 random(0x5A150);
@@ -67,8 +68,9 @@ class Int8Linear final : public CpuLinear {
       scales[row] = kernels.round_row(in.row(row), factors_, width, kernels.row_offset,
                                       workspace_.per_thread.part(thread), rounded + row * width);
       const Norm& norm = columns_.norm();  // its gains are in the weights
-      if (!norm.gains.empty())
+      if (!norm.gains.empty()) {
         scales[row] *= kernels.inverse_rms(in.row(row), in.width, norm.epsilon);
+      }
     });
 
     const Index panels = columns_.panels();
@@ -125,8 +127,9 @@ class Int8Linear final : public CpuLinear {
         header->scales[c] = workspace_.kernels().round_row(decoded, factors.data(), width, 0,
                                                            decoded + width, rounded);
         header->totals[c] = std::accumulate(rounded, rounded + width, 0);
-        for (Index i = 0; i < width; i += 4)
+        for (Index i = 0; i < width; i += 4) {
           std::memcpy(weights + i * kPanel + c * 4, rounded + i, 4);
+        }
       }
     });
   }

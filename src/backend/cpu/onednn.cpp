@@ -1,9 +1,10 @@
 #include "backend/cpu/onednn.h"
 
-#include <omp.h>
-
 #include <dnnl.hpp>
 #include <map>
+
+// oneDNN runs on OpenMP, which Sayso does not otherwise use.
+extern "C" void omp_set_num_threads(int threads);
 
 namespace sayso::cpu {
 namespace {
@@ -49,7 +50,7 @@ void multiply_panel(const PanelProduct& product) {
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   thread_local const dnnl::stream stream(engine);
   thread_local std::map<std::pair<Index, Index>, Product> products;
-  omp_set_num_threads(1);  // holds until the caller's parallel region ends
+  omp_set_num_threads(1);  // for the calling thread only
 
   // Whole tiles of 16 rows and then the rest, so that few shapes ever need code.
   const Index tiled = product.row_count / 16 * 16;

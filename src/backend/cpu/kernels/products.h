@@ -29,8 +29,9 @@ HWY_INLINE void finish_int8_rows(const std::int32_t* sums, Index first, Index en
                                  const Finish& finish) {
   finish_rows(first, end, finish, [=](Index row, Index c) {
     Ints sum = hn::LoadU(kI, sums + row * kPanel + c);
-    if constexpr (kRowOffset == 128)
+    if constexpr (kRowOffset == 128) {
       sum -= hn::ShiftLeft<7>(hn::LoadU(kI, finish.column_totals + c));
+    }
     return hn::ConvertTo(kF, sum) *
            (hn::Set(kF, finish.row_scales[row]) * hn::LoadU(kF, finish.column_scales + c));
   });

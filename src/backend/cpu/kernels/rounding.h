@@ -72,8 +72,9 @@ HWY_INLINE void rotate_block(const float* x, const float* factors, Index block, 
 inline float round_row(const float* x, const float* factors, Index width, int offset,
                        float* scratch, std::int8_t* out) {
   const Index block = smaller(width & -width, kLargestBlock);
-  for (Index at = 0; at < width; at += block)
+  for (Index at = 0; at < width; at += block) {
     rotate_block(x + at, factors + at, block, scratch + at);
+  }
 
   const float step = __builtin_fmaxf(largest_magnitude(scratch, width), 1e-30F) / 127;
   const Floats inverse = hn::Set(kF, 1 / step);
