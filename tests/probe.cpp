@@ -61,7 +61,7 @@ Json answer(const std::vector<std::string>& arguments, const Json& inputs) {
 int main(int argc, char** argv) {
   try {
     std::cout << sayso::answer({argv, argv + argc},
-                               sayso::parse_json(sayso::read_file("/dev/stdin")));
+                               sayso::parse_json(sayso::read_standard_input()));
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

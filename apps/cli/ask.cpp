@@ -65,6 +65,7 @@ class Ask final : public Command {
     if (!output_.empty() && source_.reads_from(output_)) {
       fail(ErrorCode::invalid, "--output {} would overwrite the request", output_);
     }
+    if (!output_.empty()) File(output_, O_WRONLY | O_CREAT);  // fails now, and not after the work
     const std::unique_ptr<Engine> engine = model_.load();
     if (!interactive_) {
       answer(*engine, request);

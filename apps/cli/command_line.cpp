@@ -51,10 +51,13 @@ void apply(const Options::Option& option, const CLI::Option& parsed, const Confi
            const std::string& command) {
   std::string source = "--" + name_of(option);
   std::vector<std::string> values = parsed.results();
-  if (const auto variable = environment(variable_of(option));
-      values.empty() && variable && option.kind != Kind::positional) {
+  // Kubernetes sets SAYSO_PORT=tcp://... in every pod beside a service that is named sayso.
+  const char* variable = std::getenv(variable_of(option).c_str());
+  if (values.empty() && variable != nullptr && option.kind != Kind::positional &&
+      (*variable != '\0' || option.kind == Kind::secret) &&
+      !std::string_view(variable).starts_with("tcp://")) {
     source = variable_of(option);
-    values = {*variable};
+    values = {variable};
   }
   for (const std::string& key : {command + "." + name_of(option), name_of(option)}) {
     if (values.empty() && config.contains(key)) {

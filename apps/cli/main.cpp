@@ -30,8 +30,8 @@ int exit_code(ErrorCode code) {
 std::string version() {
   std::vector<std::string_view> isas;
   for (const cpu::Isa& isa : cpu::available_isas()) isas.push_back(isa.name);
-  return fmt::format("sayso {}\ninstruction set: {} (available: {})\nthreads: {}", SAYSO_VERSION,
-                     cpu::select_isa(environment("SAYSO_ISA").value_or("auto")).name,
+  return fmt::format("sayso {}\ninstruction set: {} (available: {})\nusable cores: {}",
+                     SAYSO_VERSION, cpu::select_isa(environment("SAYSO_ISA").value_or("auto")).name,
                      fmt::join(isas, ", "), usable_cores());
 }
 

@@ -22,7 +22,13 @@ bool parse_flag(const std::string& text);
 // level.
 class Options {
  public:
-  enum class Kind { value, list, flag, positional };
+  enum class Kind {
+    value,
+    secret,
+    list,
+    flag,
+    positional
+  };  // an empty variable counts for a secret only
   struct Option {
     std::string names;  // without dashes; "a,b" makes b another name for a
     Kind kind;

@@ -11,11 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string read_argument(const std::string& path) {
-  try {
-    return read_file(path == "-" ? "/dev/stdin" : path);
-  } catch (const Error& error) {
-    throw Error(ErrorCode::invalid, error.what());  // the caller's mistake, not a missing model
-  }
+  return path == "-" ? read_standard_input() : read_file(path);
 }
 
 }  // namespace

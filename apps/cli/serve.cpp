@@ -15,7 +15,7 @@ class Serve final : public Command {
     options.integer("port", server_.port, 0, 65535, "The port; 0 takes a free one (5000)");
     options.flag("log-requests", server_.log_requests, "Log each request's route, status and time");
     options.group("Access");
-    options.add("api-key", Options::Kind::value, "KEY",
+    options.add("api-key", Options::Kind::secret, "KEY",
                 "Require this key; SAYSO_API_KEY keeps it out of the process list",
                 [this](const std::string& key) {
                   // Most likely a variable that was not set, and it must not open the server.

@@ -160,7 +160,11 @@ HttpResponse Api::dry_run(Call& call) {
   Request request = read_request(body);
   request.explain = !body["prompts"] || body["prompts"].flag();
   const std::shared_ptr<Engine> model = engine_for(request.model);
-  return {200, to_text(dry_run_json(model->dry_run(request), model->info().max_context))};
+  const std::scoped_lock one_at_a_time(
+      dry_run_mutex_);  // a listing can be far larger than its request
+  std::string text = to_text(dry_run_json(model->dry_run(request), model->info().max_context));
+  call.bytes.draw(std::ssize(text));
+  return {200, std::move(text)};
 }
 
 HttpResponse Api::decisions(Call& call) {

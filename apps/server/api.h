@@ -71,7 +71,8 @@ class Api {
   Budget queue_;
   Budget body_bytes_;
   std::time_t started_ = std::time(nullptr);
-  mutable std::mutex mutex_;
+  std::mutex dry_run_mutex_;
+  mutable std::mutex mutex_;  // guards the pointer below
   std::shared_ptr<Engine> engine_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "decision/field.h"
+#include "sayso/error.h"
 #include "server/decompress.h"
 #include "server/multipart.h"
 #include "text/unicode.h"
@@ -21,9 +22,10 @@ Json read_multipart(std::string_view content_type, std::string_view body) {
     throw HttpError(400, "the multipart body needs one part named \"request\"");
   }
   Json json = parse_json(std::ranges::find(parts, "request", &Part::name)->body, kRequestLimits);
-  // Other parts are media. Answering without them would drop evidence.
-  if (parts.size() > 1 && !Field(json)["assets"]) {
-    Field(json)["assets"].refuse("must name the other parts of the body", "missing");
+  // Other parts are media, which no route takes. Answering without them would drop evidence.
+  if (parts.size() > 1) {
+    throw Error(ErrorCode::unavailable,
+                "the body has other parts than the request, but this model reads text only");
   }
   return json;
 }

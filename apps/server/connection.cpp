@@ -287,12 +287,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Whatever the socket waits for is cancelled after this long.
   void allow(double seconds) {
     late_ = false;
+    cancel_after(seconds);
+  }
+  void cancel_after(double seconds) {
     deadline_.expires_after(
         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds)));
     deadline_.async_wait([this, self = shared_from_this()](error_code error) {
       if (error || deadline_.expiry() > Clock::now()) return;
       late_ = true;
       socket_.cancel(error);
+      if (socket_.is_open()) {
+        cancel_after(0.05);  // that missed if it fell between two partial transfers
+      }
     });
   }
   void forget_deadline() { deadline_.expires_at(Clock::time_point::max()); }

@@ -65,7 +65,7 @@ Question read_question(const Field& entry) {
   Question question{entry.key(), static_cast<QuestionType>(entry["type"].word(kTypes)),
                     read_parts(entry["instructions"])};
   if (entry["name"]) (void)entry["name"].text();
-  if (question.type == QuestionType::noul && comparable(question.instructions).empty()) {
+  if (question.type == QuestionType::noul && is_blank(question.instructions)) {
     entry["instructions"].refuse("must not be empty");
   }
   if (question.type == QuestionType::choice) question.options = read_choices(entry["choices"]);

@@ -24,6 +24,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(sayso_backend PRIVATE cpu/onednn.cpp)
   target_link_libraries(sayso_backend PRIVATE ${DNNL_LIBRARY} gomp)
 else()
-  sayso_kernels(neon_dot -march=armv8.2-a+dotprod)
-  sayso_kernels(neon -march=armv8-a)
+  sayso_kernels(neon_dot -march=armv8.2-a+dotprod+crypto)  # Highway compiles its NEON for crypto
+  sayso_kernels(neon -march=armv8-a+crypto)
 endif()

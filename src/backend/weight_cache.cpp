@@ -96,8 +96,8 @@ const std::byte* WeightCache::get(std::string_view name, Index size,
   return block.data();
 }
 
-void WeightCache::save() {
-  if (!changed_ || file_.empty()) return;
+bool WeightCache::save() {
+  if (!changed_ || file_.empty()) return false;
   make_folders(file_.parent_path());
   const File folder(file_.parent_path(), O_RDONLY);
   folder.lock();
@@ -116,6 +116,7 @@ void WeightCache::save() {
     for (const auto& [name, block] : blocks_) write_padded(block);
   });
   changed_ = false;
+  return true;
 }
 
 }  // namespace sayso

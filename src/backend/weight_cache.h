@@ -24,8 +24,8 @@ class WeightCache {
 
   [[nodiscard]] bool empty() const { return blocks_.empty(); }
 
-  // Writes the file, if any block is new.
-  void save();
+  // Writes the file if any block is new, and returns whether it did.
+  bool save();
 
  private:
   bool load(int threads);

@@ -14,10 +14,10 @@
 namespace sayso {
 namespace fs = std::filesystem;
 
-void fail_on_file(std::string_view action, const fs::path& path) {
+void fail_on_file(std::string_view action, const fs::path& path, ErrorCode missing) {
   const int cause = errno;
-  fail(cause == ENOENT ? ErrorCode::not_found : ErrorCode::io, "cannot {} {}: {}", action,
-       path.string(), std::generic_category().message(cause));
+  fail(cause == ENOENT ? missing : ErrorCode::io, "cannot {} {}: {}", action, path.string(),
+       std::generic_category().message(cause));
 }
 
 File::File(fs::path path, int flags)
@@ -47,15 +47,26 @@ void File::lock() const {
   if (TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) != 0) fail_on_file("lock", path_);
 }
 
-std::string read_file(const fs::path& path) {
-  const File file(path, O_RDONLY);
+namespace {
+
+std::string read_all(int descriptor, const fs::path& name) {
   std::string text;
   std::array<char, 1 << 16> block{};
-  while (const Index count = TEMP_FAILURE_RETRY(read(file.descriptor(), &block, block.size()))) {
-    if (count < 0) fail_on_file("read", path);
+  while (const Index count = TEMP_FAILURE_RETRY(read(descriptor, &block, block.size()))) {
+    if (count < 0) fail_on_file("read", name);
     text.append(block.data(), count);
   }
   return text;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  return read_all(File(path, O_RDONLY).descriptor(), path);
+}
+
+std::string read_standard_input() {
+  return read_all(STDIN_FILENO, "standard input");
 }
 
 void replace_file(const fs::path& path, const std::function<void(const File&)>& fill) {

@@ -6,11 +6,14 @@
 #include <string_view>
 
 #include "base/types.h"
+#include "sayso/error.h"
 
 namespace sayso {
 
-// Throws an error that names the action, the path and the cause in errno.
-[[noreturn]] void fail_on_file(std::string_view action, const std::filesystem::path& path);
+// Throws an error that names the action, the path and the cause in errno. A path that does not
+// exist gets the code `missing`.
+[[noreturn]] void fail_on_file(std::string_view action, const std::filesystem::path& path,
+                               ErrorCode missing = ErrorCode::invalid);
 
 // An open file whose failures are errors that name it.
 class File {
@@ -32,6 +35,7 @@ class File {
 };
 
 std::string read_file(const std::filesystem::path& path);
+std::string read_standard_input();
 
 // Readers see the old file or the whole new one, whatever happens to this process.
 void replace_file(const std::filesystem::path& path, const std::function<void(const File&)>& fill);

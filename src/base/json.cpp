@@ -106,9 +106,8 @@ Json parse_json(std::string_view text, const JsonLimits& limits) {
 }
 
 Json read_model_json(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
   try {
-    Json value = parse_json(text);
+    Json value = parse_json(read_file(path));
     if (!value.is_object()) fail(ErrorCode::invalid, "not a JSON object");
     return value;
   } catch (const Error& error) {

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 // moves with every write and cannot be set back, so it serves instead.
 std::string identify(const fs::path& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) fail_on_file("open", path);
+  if (stat(path.c_str(), &status) != 0) fail_on_file("open", path, ErrorCode::not_found);
   return fmt::format("{}:{}:{}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
                      status.st_ctim.tv_nsec);
 }
@@ -91,7 +91,6 @@ std::vector<std::string> gguf_parts(const std::string& name) {
   const std::string stem = name.substr(0, name.size() - std::min(name.size(), kSuffix));
   unsigned count = 0;
   int matched = 0;
-  // NOLINTNEXTLINE(cert-err34-c): five digits cannot overflow
   std::sscanf(name.c_str() + stem.size(), "-%*5u-of-%5u.gguf%n", &count, &matched);
   if (matched != kSuffix || count == 0 || count > 99999) return {name};
   std::vector<std::string> parts;

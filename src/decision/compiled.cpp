@@ -75,7 +75,7 @@ void collect_traces(const CompiledQuestions& compiled, const Probe& probe,
                     std::span<const Reading> readings, const Request& request,
                     const Tokenizer& tokenizer, std::vector<ReadTrace>& traces) {
   // Every read lists its whole prompt, so a listing can be far larger than the tree.
-  constexpr Index kMostListed = 1 << 22;
+  constexpr Index kMostListed = 1 << 20;
   const Plan& plan = *probe.plan;
   Index listed = 0;
   for (const ReadTrace& trace : traces) listed += std::ssize(trace.tokens);

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "decision/codes.h"
 #include "decision/method.h"
+#include "text/unicode.h"
 
 namespace sayso {
 namespace {
@@ -89,9 +90,10 @@ Method Compiler::method_for(const Question& question, const Request& request,
     return std::ranges::all_of(question.options, fits) &&
            !encode_answers(tokenizer_, wording::labels_of(question), Prompt().text("\n")).empty();
   };
-  return choose_method(question, merged(settings, defaults_),
-                       {model_style_, room_for_examples_, std::ssize(request.state),
-                        question.type != QuestionType::choice || has_labels()});
+  return choose_method(
+      question, merged(settings, defaults_),
+      {model_style_, room_for_examples_, std::ssize(request.state), is_blank(request.state),
+       question.type != QuestionType::choice || has_labels()});
 }
 
 wording::Frame Compiler::json_frame(const Request& request) const {
@@ -154,6 +156,11 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
 
   for (Index question = first; question < end; ++question) {
     limits.check_bytes(text_bytes(request, question), tokenizer_);
+    if (const Question& whole = request.questions[question];
+        whole.type == QuestionType::independent) {
+      limits.check_total_bytes(std::ssize(whole.instructions) * std::ssize(whole.options),
+                               tokenizer_);
+    }
     for (Decision& decision : decisions_of(request, question)) {
       const Method method = method_for(decision.asked, request, request.settings);
       const std::vector<Posed> orders = pose(request, decision, method, shared_json_frame);

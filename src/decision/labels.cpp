@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "text/unicode.h"
 
@@ -24,32 +25,43 @@ Index read_yes_or_no(const Field& label) {
   label.refuse(fmt::format("is \"{:.100}\", but must be true or false", text_of(label)));
 }
 
+// A number is always an index. Text may be an index or a level's own words, but not both at once.
+Index find_level(const Question& scale, const Field& label) {
+  const std::string text = comparable(text_of(label));
+  std::set<Index> meant;
+  for (Index i = 0; i < std::ssize(scale.options); ++i) {
+    if (std::to_string(i) == text ||
+        (label.json().is_string() && comparable(scale.options[i].description) == text)) {
+      meant.insert(i);
+    }
+  }
+  if (meant.size() == 1) return *meant.begin();
+  label.refuse(fmt::format(
+      "is \"{:.100}\", which {} of the question's levels (0 to {}); give the index from 0 as a "
+      "number",
+      text_of(label), meant.empty() ? "is none" : "could be several", scale.options.size() - 1));
+}
+
 Index find_option(const Question& question, const std::string& text, const Field& label) {
   const Index count = std::ssize(question.options);
   for (Index i = 0; i < count; ++i) {
-    if (outcome_name(question, i) == text) return i;
+    if (question.options[i].name == text) return i;
   }
   std::vector<Index> alike;
   const std::string wanted = comparable(text);
   for (Index i = 0; i < count; ++i) {
-    if (comparable(outcome_name(question, i)) == wanted ||
-        (question.type == QuestionType::score &&
-         comparable(question.options[i].description) == wanted)) {
-      alike.push_back(i);
-    }
+    if (comparable(question.options[i].name) == wanted) alike.push_back(i);
   }
   if (alike.size() == 1) return alike.front();
-  label.refuse(fmt::format("is \"{:.100}\", which is {} of the question's {}", text,
-                           alike.empty() ? "none" : "like several",
-                           question.type == QuestionType::score
-                               ? fmt::format("levels (0 to {})", count - 1)
-                               : "options"));
+  label.refuse(fmt::format("is \"{:.100}\", which is {} of the question's options", text,
+                           alike.empty() ? "none" : "like several"));
 }
 
 }  // namespace
 
 std::vector<Index> read_label(const Question& question, const Field& label) {
   if (question.type == QuestionType::noul) return {read_yes_or_no(label)};
+  if (question.type == QuestionType::score) return {find_level(question, label)};
   if (question.type != QuestionType::independent) {
     return {find_option(question, text_of(label), label)};
   }

@@ -27,10 +27,16 @@ Layout default_layout(const Question& question, Scoring scoring, Index state_byt
     return state_bytes <= kShortState ? Layout::question_first : Layout::state_first;
   }
   if (std::ssize(question.options) <= kShortList) return Layout::state_first;
-  // Descriptions must reach the model, so their list is given, ahead of the state where it stays
-  // cached.
-  const bool bare = std::ranges::none_of(question.options, is_described);
-  return bare && can_go_unlisted(question, scoring) ? Layout::unlisted : Layout::question_first;
+  if (can_go_unlisted(question, scoring) && std::ranges::none_of(question.options, is_described)) {
+    return Layout::unlisted;
+  }
+  // The list must be given. Ahead of the state it stays cached, but then the state is read again.
+  Index list_bytes = 0;
+  for (const Option& option : question.options) {
+    list_bytes += std::ssize(option.name) + std::ssize(option.description);
+  }
+  return state_bytes <= std::max(kShortState, list_bytes) ? Layout::question_first
+                                                          : Layout::state_first;
 }
 
 double default_prior(QuestionType type, Layout layout) {
@@ -74,20 +80,29 @@ Method choose_method(const Question& question, const Settings& settings,
                                   ? 2
                                   : static_cast<int>(question.options.size());
   method.orders = std::min(settings.orders.value_or(1), distinct_orders);
-  method.prior = settings.prior.value_or(json ? 0 : default_prior(type, method.layout));
+  method.prior = settings.prior.value_or(
+      json || circumstances.blank_state ? 0 : default_prior(type, method.layout));
   method.temperature = settings.temperature.value_or(1);
   return method;
 }
 
 // An empty state favours no option of a choice. But it gives no reason to say yes, so there the
-// right answer to it is not an even one.
+// right answer to it is not an even one. A sure answer to it may be knowledge and not bias ("Is it
+// free of insults?", "none of these"), so the correction is bounded. Only in a long list does most
+// of a label's likelihood come from its wording.
 void remove_prior(QuestionType type, double weight, std::span<const double> prior,
                   std::span<double> scores) {
   constexpr double kYesToNothing = 0.1;
-  for (std::size_t i = 0; i < scores.size(); ++i) scores[i] -= weight * prior[i];
+  constexpr double kMostBias = 4;  // in log-odds
+  constexpr double kMostHelp = 1;  // towards yes: a sure no to nothing is the right answer
   if (type == QuestionType::noul) {
-    scores[0] += weight * std::log(kYesToNothing / (1 - kYesToNothing));
+    const double excess = prior[0] - prior[1] - std::log(kYesToNothing / (1 - kYesToNothing));
+    scores[0] -= weight * std::clamp(excess, -kMostHelp, kMostBias);
+    return;
   }
+  const double floor =
+      std::ssize(prior) <= kShortList ? std::ranges::max(prior) - kMostBias : -INFINITY;
+  for (std::size_t i = 0; i < scores.size(); ++i) scores[i] -= weight * std::max(prior[i], floor);
 }
 
 }  // namespace sayso

@@ -14,6 +14,7 @@ struct Circumstances {
   Style model_style;
   bool room_for_examples;  // in the model's context
   Index state_bytes;
+  bool blank_state;
   bool has_labels;  // the options' names can be read as text
 };
 

@@ -10,6 +10,13 @@ void TokenLimits::check_bytes(Index bytes, const Tokenizer& tokenizer) const {
   if (fewest > prompt) throw TooManyTokens("the prompt", fewest, prompt, prompt_set_by, false);
 }
 
+void TokenLimits::check_total_bytes(Index bytes, const Tokenizer& tokenizer) const {
+  const Index fewest = bytes / tokenizer.longest_token();
+  if (fewest > request) {
+    throw TooManyTokens("the request", fewest, request, "--max-request-tokens", false);
+  }
+}
+
 Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
   limits_.check_bytes(frame.head.bytes() + std::ssize(state_) + frame.tail.bytes(), tokenizer_);
   const std::string head_key = frame.head.key();
@@ -25,11 +32,14 @@ Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
     const std::vector<Token> head =
         head_key == usual_head_.key ? usual_head_.tokens : tokenizer_.encode(frame.head);
     state_end->second = plan_.extend(plan_.extend(Plan::kRoot, head), tokens->second);
+    written_ += std::ssize(head) + std::ssize(tokens->second);
   }
   // Under JSON scoring every question has the same long tail.
   if (auto tail = std::pair(state_end->second, frame.tail.key()); tail != last_tail_) {
     last_tail_ = std::move(tail);
-    last_end_ = plan_.extend(state_end->second, tokenizer_.encode(frame.tail, After::text));
+    const std::vector<Token> tokens = tokenizer_.encode(frame.tail, After::text);
+    last_end_ = plan_.extend(state_end->second, tokens);
+    count(std::ssize(tokens));
   }
   return last_end_;
 }
@@ -37,14 +47,18 @@ Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
 Readout PlanWriter::read(const wording::Frame& frame, std::span<const std::vector<Token>> answers,
                          bool absolute) {
   Readout readout(plan_, write(frame), answers, absolute);
+  count(readout.steps());
+  return readout;
+}
+
+// Questions that repeat one another add nothing to the tree, but they are work, so they count.
+void PlanWriter::count(Index tokens) {
   if (plan_.depth() > limits_.prompt) {
     throw TooManyTokens("the prompt", plan_.depth(), limits_.prompt, limits_.prompt_set_by);
   }
-  if (plan_.tokens() > limits_.request) {
-    throw TooManyTokens("the request", plan_.tokens(), limits_.request, "--max-request-tokens",
-                        false);
+  if ((written_ += tokens) > limits_.request) {
+    throw TooManyTokens("the request", written_, limits_.request, "--max-request-tokens", false);
   }
-  return readout;
 }
 
 std::vector<std::vector<Token>> encode_answers(const Tokenizer& tokenizer,

@@ -13,7 +13,8 @@ struct TokenLimits {
   Index request;
 
   // Refuses text that cannot fit however it is tokenized, before that takes time.
-  void check_bytes(Index bytes, const Tokenizer& tokenizer) const;
+  void check_bytes(Index bytes, const Tokenizer& tokenizer) const;  // of one prompt
+  void check_total_bytes(Index bytes, const Tokenizer& tokenizer) const;
 };
 
 // The head that most prompts have, tokenized once for all requests.
@@ -41,6 +42,8 @@ class PlanWriter {
                bool absolute);
 
  private:
+  void count(Index tokens);
+
   Plan& plan_;
   const Tokenizer& tokenizer_;
   const UsualHead& usual_head_;
@@ -49,6 +52,7 @@ class PlanWriter {
   std::map<std::string_view, std::vector<Token>> state_tokens_;  // by what follows the state
   std::map<std::string, Plan::NodeId> state_ends_;               // by all that surrounds it
   std::pair<Plan::NodeId, std::string> last_tail_;               // where it started, and its key
+  Index written_ = 0;
   Plan::NodeId last_end_ = Plan::kNone;
 };
 

@@ -49,6 +49,12 @@ Readout::Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<To
   end_read_ = std::ssize(plan.reads());
 }
 
+Index Readout::steps() const {
+  Index total = 0;
+  for (const std::vector<Step>& steps : steps_) total += std::ssize(steps);
+  return total;
+}
+
 std::vector<double> Readout::log_likelihoods(std::span<const Reading> readings) const {
   std::vector<double> sums;
   for (const std::vector<Step>& steps : steps_) {

@@ -19,6 +19,8 @@ class Readout {
   // constant.
   [[nodiscard]] std::vector<double> log_likelihoods(std::span<const Reading> readings) const;
 
+  [[nodiscard]] Index steps() const;  // of all the continuations together
+
   // Its reads in the plan.
   [[nodiscard]] Index first_read() const { return first_read_; }
   [[nodiscard]] Index end_read() const { return end_read_; }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "decision/systemone.h"
@@ -32,6 +33,10 @@ std::vector<Option> read_options(QuestionType type, const Field& criteria) {
 }
 
 Question read_question(const Field& entry) {
+  constexpr std::size_t kLongestId = 4096;  // it is repeated for every option and every read
+  if (entry.key().size() > kLongestId) {
+    throw FieldError({"questions"}, "has an id of more than 4096 bytes", "too_long");
+  }
   if (entry["type"].text() == "box") {
     entry["type"].refuse("box questions are not supported", "unsupported");
   }
@@ -69,7 +74,10 @@ void refuse_unsupported(const Field& body) {
   refuse_if("depends_on", always, "is not supported: each question is judged on its own");
   refuse_if("ask_if", always, "is not supported: every question is answered");
 
-  const auto attached = [](const Field& f) { return !f.json().empty(); };
+  const auto attached = [](const Field& f) {
+    if (!f.json().is_structured()) f.refuse("must be an array or an object", "list_type");
+    return !f.json().empty();
+  };
   for (const char* key : {"files", "documents"}) {
     refuse_if(key, attached, "attachments are not supported: put their text in the state");
   }
@@ -117,7 +125,9 @@ Request read_workflow(const Field& body) {
   }
   refuse_unsupported(body);
   const bool extended = read_extensions(body, request);
-  request.diagnostics = body["diagnostics"] ? body["diagnostics"].flag() : extended;
+  const bool own_type =
+      std::ranges::count(request.questions, QuestionType::independent, &Question::type) > 0;
+  request.diagnostics = body["diagnostics"] ? body["diagnostics"].flag() : extended || own_type;
   return request;
 }
 

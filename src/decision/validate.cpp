@@ -5,13 +5,10 @@
 
 #include "decision/systemone.h"
 #include "sayso/error.h"
+#include "text/unicode.h"
 
 namespace sayso {
 namespace {
-
-bool is_blank(std::string_view text) {
-  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
-}
 
 void validate(const Question& question) {
   const auto refuse = [&](const char* field, const std::string& problem) {

@@ -27,7 +27,8 @@ Tokenizer load_tokenizer(const Checkpoint& checkpoint) {
 void count_tokens(const CompiledQuestions& compiled, Reply& reply) {
   const Plan& plan = *compiled.on_state.plan;
   reply.input_tokens += plan.tokens();
-  reply.longest_prompt = std::max(reply.longest_prompt, plan.depth());
+  reply.longest_prompt =
+      std::max({reply.longest_prompt, plan.depth(), compiled.on_empty_state.plan->depth()});
   reply.read_count += std::ssize(plan.reads());
 }
 
@@ -56,8 +57,7 @@ struct Engine::Parts {
   Flight launch(const Request& request, Index first, Index end, const std::stop_token& stop) {
     const bool alone = request.mode == Mode::independent;
     const PriorCache none;  // an audit shows the priors' reads too
-    Flight flight{
-        compiler.compile(request, first, end, limits, alone || request.explain ? none : priors)};
+    Flight flight{compiler.compile(request, first, end, limits, request.explain ? none : priors)};
     flight.on_state = runner.submit(flight.compiled.on_state.plan, stop, alone);
     flight.on_empty_state = runner.submit(flight.compiled.on_empty_state.plan, stop, alone);
     return flight;
@@ -106,6 +106,10 @@ std::future<Reply> Engine::start(const Request& request, const std::stop_token& 
   validate(request);
   const Index count = std::ssize(request.questions);
   const Index step = request.mode == Mode::independent ? 1 : count;
+  if (step < count) {
+    (void)parts_->compiler.compile(request, 0, count, parts_->limits,
+                                   parts_->priors);  // refuses now
+  }
   Parts::Flight flight = parts_->launch(request, 0, step, stop);
   const double preparation_ms = milliseconds_since(begun);
 
@@ -126,11 +130,11 @@ std::future<Reply> Engine::start(const Request& request, const std::stop_token& 
 
 Reply Engine::dry_run(const Request& request) const {
   validate(request);
-  // Prompts past the context are counted too, since that is what a caller wants to learn.
-  const Index most = std::max(parts_->limits.request, parts_->limits.prompt);
-  const CompiledQuestions compiled = parts_->compiler.compile(
-      request, 0, std::ssize(request.questions),
-      {most, "--max-request-tokens", parts_->limits.request}, parts_->priors);
+  // Prompts somewhat past the context are counted too, since that is what a caller wants to learn.
+  const TokenLimits limits{4 * parts_->limits.prompt, "what a dry run counts: four contexts",
+                           parts_->limits.request};
+  const CompiledQuestions compiled =
+      parts_->compiler.compile(request, 0, std::ssize(request.questions), limits, PriorCache());
   Reply reply;
   reply.model = parts_->info.name;
   count_tokens(compiled, reply);

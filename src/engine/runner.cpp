@@ -30,13 +30,24 @@ Runner::Runner(const Checkpoint& checkpoint, const EngineOptions& options,
   info_.isa = cpu::select_isa(options.isa).name;
   info_.threads = options.threads > 0 ? options.threads : usable_cores();
   info_.slice = options.slice > 0 ? options.slice : std::clamp(64 * info_.threads, 256, 1024);
+  if (options.precision == Precision::f32) presets.clear();
+  load(checkpoint, options, presets);
+  // Loading again trades the private copy for the file's pages, which other processes share.
+  if (save_weights(options)) load(checkpoint, options, presets);
+  scheduler_ = std::make_unique<Scheduler>(
+      Scheduler::Options{info_.vocabulary, info_.cache_tokens, info_.slice, std::move(presets)},
+      [this](const Pass& pass) { model_->run(pass); });
+}
+
+void Runner::load(const Checkpoint& checkpoint, const EngineOptions& options,
+                  const std::vector<std::vector<Token>>& presets) {
+  model_.reset();
   if (options.precision == Precision::int8) {
     load_int8(checkpoint, options);
   } else {
     check_weights(checkpoint, info_.threads);
     mapped_checkpoint_ = checkpoint.files;
     backend_ = cpu::make_f32_backend(cpu_options(info_));
-    presets.clear();
   }
   model_ = load_model(checkpoint, *backend_);
   info_.vocabulary = model_->shape().vocabulary;
@@ -48,15 +59,16 @@ Runner::Runner(const Checkpoint& checkpoint, const EngineOptions& options,
   check_tokens(preset_tree);
   reserve_slots(options, preset_tree.tokens());
   store_presets(checkpoint, preset_tree);
+}
+
+bool Runner::save_weights(const EngineOptions& options) {
   try {
-    weight_cache_.save();
+    return weight_cache_.save();
   } catch (const Error& error) {
     options.notify(
         fmt::format("packed weights were not kept, so each start will be slow: {}", error.what()));
+    return false;
   }
-  scheduler_ = std::make_unique<Scheduler>(
-      Scheduler::Options{info_.vocabulary, info_.cache_tokens, info_.slice, std::move(presets)},
-      [this](const Pass& pass) { model_->run(pass); });
 }
 
 void Runner::load_int8(const Checkpoint& checkpoint, const EngineOptions& options) {

@@ -24,6 +24,9 @@ class Runner {
   [[nodiscard]] EngineLoad load() const { return scheduler_->load(); }
 
  private:
+  void load(const Checkpoint& checkpoint, const EngineOptions& options,
+            const std::vector<std::vector<Token>>& presets);
+  bool save_weights(const EngineOptions& options);
   void load_int8(const Checkpoint& checkpoint, const EngineOptions& options);
   void reserve_slots(const EngineOptions& options, Index preset_tokens);
   void store_presets(const Checkpoint& checkpoint, const Plan& presets);

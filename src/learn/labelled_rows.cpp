@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "decision/labels.h"
 #include "decision/systemone.h"
+#include "text/unicode.h"
 
 namespace sayso {
 namespace {
@@ -59,7 +60,7 @@ std::vector<LabelledRow> parse_labelled_rows(std::string_view text, const Reques
   for (Index line = 1; !text.empty(); ++line) {
     const std::string_view source = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(source.size() + 1, text.size()));
-    if (source.find_first_not_of(" \t") == std::string_view::npos) continue;
+    if (is_blank(source)) continue;
     try {
       const Json json = parse_json(source, kRequestLimits);
       if (!json.is_object()) fail(ErrorCode::invalid, "each line must be one JSON object");

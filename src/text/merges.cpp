@@ -1,6 +1,7 @@
 #include "text/merges.h"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 
 #include "base/fail.h"
 
@@ -37,13 +38,13 @@ void Merges::apply(std::vector<Token>& tokens, Index first) const {
       return std::pair(merge.rank, at) > std::pair(other.merge.rank, other.at);
     }
   };
-  thread_local std::vector<Link> links;
-  thread_local std::vector<Candidate> heap;
+  // On the stack for any ordinary word.
+  boost::container::small_vector<Link, 64> links;
+  boost::container::small_vector<Candidate, 128> heap;
 
   const std::span word = std::span(tokens).subspan(first);
   const auto size = static_cast<std::int32_t>(word.size());
   if (size < 2) return;
-  links.clear();
   for (std::int32_t i = 0; i < size; ++i) links.push_back({i - 1, i + 1});
   const auto pair_at = [&](std::int32_t at) {
     return key(word[at], links[at].next < size ? word[links[at].next] : kNoToken);

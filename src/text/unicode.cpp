@@ -14,7 +14,20 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
+// Normalising sorts each run of marks in quadratic time. No writing system has more than a few.
+void check_marks(std::string_view text) {
+  constexpr int kLongestRun = 256;
+  for (int run = 0; !text.empty();) {
+    const utf8proc_category_t category = utf8proc_category(pop_code_point(text));
+    run = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ? run + 1 : 0;
+    if (run > kLongestRun) {
+      fail(ErrorCode::invalid, "the text has more than {} combining marks in a row", kLongestRun);
+    }
+  }
+}
+
 std::string mapped(std::string_view text, int options) {
+  check_marks(text);
   utf8proc_uint8_t* result = nullptr;
   const Index size = utf8proc_map(bytes_of(text), std::ssize(text), &result,
                                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | options));
@@ -65,6 +78,10 @@ std::string comparable(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
   return mapped(text.substr(0, text.find_last_not_of(kBlanks) + 1),
                 UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
+}
+
+bool is_blank(std::string_view text) {
+  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
 
 std::string ascii_lowered(std::string_view text) {

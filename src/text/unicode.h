@@ -24,6 +24,8 @@ std::string to_nfc(std::string_view text);
 // Text without surrounding blanks and with its case folded, for comparing what people typed.
 std::string comparable(std::string_view text);
 
+bool is_blank(std::string_view text);
+
 std::string ascii_lowered(std::string_view text);
 
 // The width of text on a terminal.

@@ -271,6 +271,17 @@ def question(**fields):
         (noul("s", temperature=0), 422, "temperature"),
         (noul("s", documents=[{"name": "a.txt", "data": "YQ=="}]), 422, "attachments"),
         (noul("s", images=["YQ=="]), 503, "text only"),
+        (noul("s", images=False), 422, "images"),
+        ({"state": "s", "questions": {"i" * 5000: {}}}, 422, "4096 bytes"),
+        (
+            question(
+                type="independent",
+                instructions=" a" * 2000,
+                criteria=dict.fromkeys(map(str, range(255))),
+            ),
+            400,
+            "the request has",
+        ),
         (noul("s", model="gpt-2"), 404, "gpt-2"),
         (noul("word " * 2000000), 400, "at least"),
     ],
@@ -315,4 +326,4 @@ def test_multipart(server):
         form(request, end="").status,
         form(("other", "{}")).status,
         form(request, ("asset-0", "png")).status,
-    ] == [400, 400, 422]
+    ] == [400, 400, 503]

@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import re
+import socket
 import subprocess
 
 import pytest
@@ -14,7 +15,7 @@ from harness import ROOT, SAYSO, TICKET, ask, choice, noul, output_of, run
 def test_version_names_the_instruction_set_and_the_usable_cores():
     assert re.search(r"instruction set: [a-z]", run("--version").stdout)
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0))), SAYSO, "--version"]
-    assert "threads: 1\n" in subprocess.check_output(one_core, text=True)
+    assert "usable cores: 1\n" in subprocess.check_output(one_core, text=True)
 
 
 def test_the_reply_has_exactly_the_hosted_fields(toy):
@@ -142,6 +143,15 @@ def test_a_prompt_is_read_to_the_limit_and_refused_one_token_later(toy, limit, a
 def test_a_bad_request_fails_before_any_model_is_needed(text, cause):
     result = run("ask", "-", "--model", "./absent", stdin=text)
     assert result.returncode == 2 and cause in result.stderr
+
+
+def test_standard_input_may_be_a_socket(toy):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(json.dumps(TICKET).encode())
+        ours.shutdown(socket.SHUT_WR)
+        reply = subprocess.check_output([SAYSO, "ask", "-", "--model", toy], stdin=theirs)
+    assert json.loads(reply) == ask(TICKET, toy)
 
 
 def test_workflow_files(toy, tmp_path):

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from harness import TICKET, output_of, run
+from harness import TICKET, output_of, run, score
 from scipy.stats import spearmanr
 from sklearn import metrics
 
@@ -157,3 +157,10 @@ def test_a_bad_row_is_named_by_its_line(toy, tmp_path, workflow, row, cause):
     )
     result = run("eval", tmp_path / "rows.jsonl", "--model", toy, *workflow)
     assert result.returncode == 2 and "line 3" in result.stderr and cause in result.stderr
+
+
+@pytest.mark.parametrize(("label", "cause"), [("2", "could be several"), (5, "is none")])
+def test_labels_of_a_numbered_scale_are_never_guessed(tmp_path, label, cause):
+    (tmp_path / "stars.json").write_text(json.dumps(score("", list("12345"))))
+    row = json.dumps({"state": "s", "expected": {"q": label}})
+    assert cause in run("eval", "-", "--workflow", tmp_path / "stars.json", stdin=row).stderr

@@ -58,6 +58,11 @@ def test_the_network_needs_a_key_or_a_clear_wish():
         assert result.returncode == 2 and "--api-key" in result.stderr
 
 
+def test_an_empty_key_variable_does_not_open_the_server():
+    result = run("serve", "--model", "./absent", env={"SAYSO_API_KEY": ""})
+    assert result.returncode == 2 and "SAYSO_API_KEY: must not be empty" in result.stderr
+
+
 def test_other_sites_are_kept_out(server):
     for headers in (
         {"Origin": "https://example.com"},

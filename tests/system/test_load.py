@@ -81,9 +81,7 @@ def test_eight_long_jobs_take_turns_within_the_budget(toy):
 
 
 def test_work_stops_when_its_client_leaves_and_stays_cached(toy):
-    with serving(
-        toy, "--slice", 8, "--isa", "auto", "--precision", "f32", "--max-queue", 1
-    ) as server:
+    with serving(toy, "--slice", 8, "--precision", "f32", "--max-queue", 1) as server:
         with start_request(server, long_job("rain", 7900)):
             refusal = server.post(noul("x"))
             assert refusal.status == 529 and refusal.headers["Retry-After"] == "1"
@@ -94,7 +92,7 @@ def test_work_stops_when_its_client_leaves_and_stays_cached(toy):
         assert 0 < done < 7900
         assert (
             int(server.post(long_job("rain", 7900)).headers["x-sayso-computed-tokens"])
-            < 8200 - done / 2 + 300
+            < 8500 - done / 2
         )
 
 
@@ -184,5 +182,10 @@ def test_bench_measures_endpoints_and_enforces_limits(server):
         (1, 0, 6)
     ] * 2 + [(3, 0, 6)] * 2
     assert groups[0]["endpoint"] == "one" and 0 <= groups[0]["accuracy"] <= 1
+    assert (
+        run("bench", "--max-p95-ms", 1).returncode
+        == run(*arguments, "--concurrency", "").returncode
+        == 2
+    )
     failed = run(*arguments, "--max-p95-ms", 0)
     assert failed.returncode == 1 and "FAILED" in failed.stdout

@@ -174,6 +174,13 @@ def test_cut_off_files_are_named(tmp_path, kept):
         assert f"{file}: the file is cut off" in refusal(model)
 
 
+def test_endless_combining_marks_are_refused_and_not_sorted(tmp_path):
+    tiny.save(tmp_path, "qwen2")
+    edit_json(tmp_path / "tokenizer.json", normalizer={"type": "NFC"})
+    request = json.dumps(noul("a" + "\u0301" * 300 + "\u0316" * 300))
+    assert "combining marks" in run("ask", "-", "--model", tmp_path, stdin=request).stderr
+
+
 def test_an_unknown_weight_type_is_named(tmp_path):
     tiny.save_gguf(tmp_path / "model.gguf", tmp_path, tiny.save(tmp_path, "llama"), "MXFP4")
     assert "MXFP4" in refusal(tmp_path / "model.gguf")

@@ -9,7 +9,7 @@ import tiny
 import torch
 import transformers
 from harness import TICKET, ask, choice, noul, run, score
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax, softmax
 from tokenizers import Tokenizer
 
 PLAIN = ["--precision", "f32", "--explain", "--label-mass", "--prior", 0]
@@ -96,14 +96,33 @@ def test_orders_prior_and_temperature_follow_from_the_explained_logits(toy):
     state, empty = (
         log_softmax([read["logits"] for read in reply["reads"]], -1).reshape(2, 3, 3).mean(1)
     )
-    assert probabilities(reply["answers"]["q"]) == pytest.approx(softmax((state - 0.5 * empty) / 2))
-
-
-def test_an_empty_state_gives_no_reason_for_yes_and_favours_no_option(server):
-    assert server.answers(noul("N/A"))["q"]["noul"] == pytest.approx(0.1)
-    assert probabilities(server.answers(choice("N/A", "abcd", prior=1))["q"]) == pytest.approx(
-        [0.25] * 4
+    bounded = np.maximum(empty, empty.max() - 4)
+    assert probabilities(reply["answers"]["q"]) == pytest.approx(
+        softmax((state - 0.5 * bounded) / 2)
     )
+
+
+def test_the_prior_of_a_yes_or_no_is_removed_within_bounds(toy):
+    questions = {str(i): {"type": "noul", "instructions": f"Is it {i}?"} for i in range(30)}
+    reply = ask({"state": "rain", "questions": questions}, toy, "--explain")
+    state, empty = np.array(
+        [yes - no for yes, no in (read["logits"] for read in reply["reads"])]
+    ).reshape(2, -1)
+    expected = state - np.clip(empty + np.log(9), -1, 4)
+    assert [answer["noul"] for answer in reply["answers"].values()] == pytest.approx(
+        expit(expected)
+    )
+
+
+def test_a_blank_state_keeps_what_the_model_knows(server):
+    assert server.answers(noul(" ")) == server.answers(noul(" ", prior=0))
+
+
+def test_a_long_state_is_read_once_whatever_the_questions(server):
+    options = {f"option {i}": "described" for i in range(20)}
+    questions = {str(i): choice("", options, f"Which, {i}?")["questions"]["q"] for i in range(5)}
+    request = {"state": " a" * 3000, "questions": questions | TICKET["questions"]}
+    assert server.post(request, "/v1/systemone/dry-run").json["input_tokens"] < 2 * 3000
 
 
 @pytest.mark.parametrize("scoring", ["auto", "letters", "json"])

@@ -11,6 +11,7 @@
 #include "cli/model_options.h"
 #include "cli/request_source.h"
 #include "cli/terminal.h"
+#include "decision/method.h"
 #include "decision/systemone.h"
 
 namespace sayso::cli {
@@ -41,7 +42,8 @@ class Bench final : public Command {
                  "Time this server, with the request if one is given; repeat it");
     options.text("endpoint-key", "KEY", servers_.api_key, "The API key to send to every endpoint");
     options.text("concurrency", "N,...", concurrency_, "Numbers of clients (1)");
-    options.integer("requests", servers_.requests, 1, 1000000, "Timed requests for each (20)");
+    options.integer("requests", servers_.requests, 1, 1000000,
+                    "Timed requests for each (20, or one a client)");
     options.integer("background-words", servers_.background_words, 0, 1000000,
                     "Filler to add to the state");
     options.number("max-p95-ms", servers_.max_p95_ms, 0, 1e9, "Fail above this latency");
@@ -69,21 +71,27 @@ class Bench final : public Command {
 
  private:
   Report measure() {
-    if (servers_.endpoints.empty()) {
-      if (!source_.given()) return time_workloads(*model_.load(), work_, repeats_, seed_);
-      const Request request = source_.read();
-      return compare_modes(*model_.load(), request, source_.expected(), repeats_);
+    if (!servers_.endpoints.empty()) return measure_servers();
+    if (servers_.max_p95_ms || servers_.min_requests_per_second || servers_.min_accuracy) {
+      fail(ErrorCode::invalid, "the limits to pass or fail need an --endpoint");
     }
-    std::istringstream counts(concurrency_);
+    if (!source_.given()) return time_workloads(*model_.load(), work_, repeats_, seed_);
+    const Request request = source_.read();
+    return compare_modes(*model_.load(), request, source_.expected(), repeats_);
+  }
+
+  Report measure_servers() {
+    std::istringstream counts(concurrency_ + ",");
     for (std::string count; std::getline(counts, count, ',');) {
       servers_.concurrency.push_back(parse_integer(count, 1, 1024));
-    }
-    if (source_.given()) {
-      const Request request = source_.read();
-      return time_endpoints(servers_, request, source_.expected());
+      servers_.requests =
+          std::max(servers_.requests, servers_.concurrency.back());  // one for each client
     }
     const Json ticket = parse_json(kTicket);
-    return time_endpoints(servers_, read_request(Field(ticket)), ticket["expected_labels"]);
+    Request request = source_.given() ? source_.read() : read_request(Field(ticket));
+    request.settings = merged(request.settings, model_.engine.settings);
+    return time_endpoints(servers_, request,
+                          source_.given() ? source_.expected() : ticket["expected_labels"]);
   }
 
   RequestSource source_;

@@ -1,6 +1,7 @@
 #include "backend/cpu/head.h"
 
 #include <cmath>
+#include <map>
 
 #include "base/parallel.h"
 
@@ -78,16 +79,25 @@ void read_head(const Workspace& workspace, const Norm& norm, const Tensor& weigh
     read_candidates(workspace, weights, normed, normed + width, reads[index]);
   });
 
+  // Each row meets the whole head once, however many reads it has.
   std::vector<const Pass::Read*> wide;
+  std::map<Index, const Pass::Read*> by_row;
   for (const Pass::Read& read : reads) {
-    if (read.log_total != nullptr) {
-      normalise(read, workspace.shared.part() + std::ssize(wide) * width);
-      wide.push_back(&read);
-    }
-    if (!wide.empty() && (std::ssize(wide) == workspace.max_rows || &read == &reads.back())) {
-      read_vocabulary(workspace, weights, workspace.shared.part(), wide);
-      wide.clear();
-    }
+    if (read.log_total == nullptr) continue;
+    const Pass::Read*& first = by_row[read.row];
+    if (first == nullptr || first->every_logit.size() < read.every_logit.size()) first = &read;
+  }
+  if (by_row.empty()) return;
+  for (const auto& [row, read] : by_row) {
+    normalise(*read, workspace.shared.part() + std::ssize(wide) * width);
+    wide.push_back(read);
+  }
+  read_vocabulary(workspace, weights, workspace.shared.part(), wide);
+  for (const Pass::Read& read : reads) {
+    if (read.log_total == nullptr || by_row[read.row] == &read) continue;
+    *read.log_total = *by_row[read.row]->log_total;
+    std::copy_n(by_row[read.row]->every_logit.begin(), read.every_logit.size(),
+                read.every_logit.begin());
   }
 }
 
