@@ -39,7 +39,7 @@ Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
     last_tail_ = std::move(tail);
     const std::vector<Token> tokens = tokenizer_.encode(frame.tail, After::text);
     last_end_ = plan_.extend(state_end->second, tokens);
-    count(std::ssize(tokens));
+    written_ += std::ssize(tokens);
   }
   return last_end_;
 }
@@ -47,18 +47,14 @@ Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
 Readout PlanWriter::read(const wording::Frame& frame, std::span<const std::vector<Token>> answers,
                          bool absolute) {
   Readout readout(plan_, write(frame), answers, absolute);
-  count(readout.steps());
-  return readout;
-}
-
-// Questions that repeat one another add nothing to the tree, but they are work, so they count.
-void PlanWriter::count(Index tokens) {
   if (plan_.depth() > limits_.prompt) {
     throw TooManyTokens("the prompt", plan_.depth(), limits_.prompt, limits_.prompt_set_by);
   }
-  if ((written_ += tokens) > limits_.request) {
+  // Questions that repeat one another add nothing to the tree, but they are work, so they count.
+  if ((written_ += readout.steps()) > limits_.request) {
     throw TooManyTokens("the request", written_, limits_.request, "--max-request-tokens", false);
   }
+  return readout;
 }
 
 std::vector<std::vector<Token>> encode_answers(const Tokenizer& tokenizer,

@@ -42,8 +42,6 @@ class PlanWriter {
                bool absolute);
 
  private:
-  void count(Index tokens);
-
   Plan& plan_;
   const Tokenizer& tokenizer_;
   const UsualHead& usual_head_;
