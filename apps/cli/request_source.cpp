@@ -14,6 +14,14 @@ std::string read_argument(const std::string& path) {
   return path == "-" ? read_standard_input() : read_file(path);
 }
 
+// How an editor ends a file or composes an accent must not move the answer.
+std::string read_state_file(const std::string& path) {
+  std::string state = to_nfc(read_text_argument(path));
+  state.erase(state.find_last_not_of(" \t\n") + 1);
+  if (state.empty()) fail(ErrorCode::invalid, "{} is empty", path);
+  return state;
+}
+
 }  // namespace
 
 Json read_json_argument(const std::string& path) {
@@ -104,7 +112,7 @@ Request RequestSource::read(bool needs_state) {
   if (state_) {
     request.state = *state_;
   } else if (!state_path_.empty()) {
-    request.state = read_text_argument(state_path_);
+    request.state = read_state_file(state_path_);
   } else if (!call_path_.empty()) {
     read_call(Field(read_json_argument(call_path_)), request);
   } else if (needs_state) {

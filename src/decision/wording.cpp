@@ -15,6 +15,10 @@ constexpr std::string_view kChatTask = "You read a text and answer a question ab
 constexpr std::string_view kCompletionTask =
     "Each text below is followed by a question about it, and the correct answer.";
 
+// Left to itself, a small model rates nearly everything at the top.
+constexpr std::string_view kScaleTask =
+    "You are a strict and careful judge. You use the whole scale.";
+constexpr std::string_view kRating = "Rating";
 constexpr std::string_view kWhichOption = "Which option fits the text best?";
 
 struct Example {
@@ -134,13 +138,13 @@ Asking ask_by_number(const Question& question, std::span<const Index> order) {
   const std::string text = or_default(question.instructions, "Which level fits the text best?");
   const bool own = has_own_numbers(question);
   Asking asking{
-      .question = text, .cue = "Rating", .answers = std::vector<std::string>(order.size())};
+      .question = text, .cue = kRating, .answers = std::vector<std::string>(order.size())};
   for (std::size_t place = 0; place < order.size(); ++place) {
     const std::string& level = question.options[order[place]].description;
     asking.answers[order[place]] = own ? level : std::to_string(place + 1);
-    if (!own) asking.options += fmt::format("\n{}. {}", place + 1, indented(level));
+    if (!own) asking.options += fmt::format("\n{}: {}", place + 1, indented(level));
   }
-  asking.how = fmt::format("Rate it from {} to {}.", asking.answers[order.front()],
+  asking.how = fmt::format("Rate it on the scale from {} to {}.", asking.answers[order.front()],
                            asking.answers[order.back()]);
   return asking;
 }
@@ -231,7 +235,11 @@ Frame frame(const ChatFormat& format, const Method& method, std::string_view ins
             const Asking& asking) {
   const bool chat = format.is_chat();
   Frame frame{.head = {}, .after_state = chat ? "\n\nQuestion" : "\nQuestion", .tail = {}};
-  std::vector<Message> turns = {{Role::system, std::string(chat ? kChatTask : kCompletionTask)}};
+  const bool question_first = method.layout == Layout::question_first;
+  const bool own_head = question_first && asking.cue == kRating;  // it shares no state anyway
+  std::vector<Message> turns = {{Role::system, std::string(!chat      ? kCompletionTask
+                                                           : own_head ? kScaleTask
+                                                                      : kChatTask)}};
   for (int i = 0; i < method.examples; ++i) {
     const bool lettered =
         method.scoring == Scoring::letters && kExamples[i].state == kLetteredExample.state;
@@ -242,7 +250,6 @@ Frame frame(const ChatFormat& format, const Method& method, std::string_view ins
   }
   frame.head = format.open(turns, Role::user);
   if (!instructions.empty()) frame.head.text(fmt::format("Instructions: {}\n\n", instructions));
-  const bool question_first = method.layout == Layout::question_first;
   if (question_first) {
     frame.head.text(fmt::format("Question: {}\n\n", asking.question + asking.options));
   }

@@ -158,7 +158,7 @@ def test_workflow_files(toy, tmp_path):
     (tmp_path / "workflow.json").write_text(
         "\ufeff" + json.dumps({"questions": {"q": {"type": "noul"}}})
     )
-    (tmp_path / "state.txt").write_bytes("\ufeffrain\r\nall day".encode())
+    (tmp_path / "state.txt").write_bytes("\ufeffrain\r\nall day \r\n\r\n".encode())
     (tmp_path / "call.json").write_text(
         json.dumps({"context": "rain\nall day", "prompts": {"q": "Is it raining?"}})
     )
