@@ -40,8 +40,7 @@ Layout default_layout(const Question& question, Scoring scoring, Index state_byt
 }
 
 double default_prior(QuestionType type, Layout layout) {
-  if (type == QuestionType::score) return 0;
-  if (type == QuestionType::noul) return 1;
+  if (type != QuestionType::choice) return 1;
   return layout == Layout::unlisted ? 0.75 : 0.5;  // without a list, common words have a head start
 }
 

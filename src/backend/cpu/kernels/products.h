@@ -154,16 +154,14 @@ inline float log_sum_exp(const float* x) {
 }
 
 inline Index spin(Index rounds) {
-  Word operands[kPanel + kTileRows] = {};
+  constexpr Index kSteps = 500;
+  Word operands[kSteps + kPanel] = {};
   Tile<kTileRows, kTileVectors> tile;
-  tile.clear();
-  for (Index i = 0; i < rounds; ++i) {
-    asm volatile("" : : "r"(operands) : "memory");  // or the loop is folded away
-    tile.step<dot_int8>(operands + kPanel, 1, operands);
+  for (Index done = 0; done < rounds; done += kSteps) {
+    tile.multiply<dot_int8>(operands, 1, 1, operands, 0, kSteps);
+    asm volatile("" : : "r"(operands), "r"(&tile) : "memory");  // or the work is folded away
   }
-  Ints total = hn::Zero(kI);
-  tile.each([&](Ints& sum, Index /*row*/, Index /*lane*/) { total += sum; });
-  return rounds * kTileRows * kTileVectors * kLanes * 8 + hn::GetLane(total);
+  return rounds * kTileRows * kTileVectors * kLanes * 8;
 }
 
 }  // namespace sayso::cpu::SAYSO_ISA
