@@ -106,26 +106,26 @@ std::future<Reply> Engine::start(const Request& request, const std::stop_token& 
   validate(request);
   const Index count = std::ssize(request.questions);
   const Index step = request.mode == Mode::independent ? 1 : count;
+  // Questions that run one after another are compiled together first, so that a refusal comes now.
   if (step < count) {
-    (void)parts_->compiler.compile(request, 0, count, parts_->limits,
-                                   parts_->priors);  // refuses now
+    (void)parts_->compiler.compile(request, 0, count, parts_->limits, parts_->priors);
   }
   Parts::Flight flight = parts_->launch(request, 0, step, stop);
   const double preparation_ms = milliseconds_since(begun);
 
-  return std::async(std::launch::deferred,
-                    [=, parts = parts_.get(), flight = std::move(flight)]() mutable {
-                      Reply reply;
-                      reply.model = parts->info.name;
-                      reply.answers.resize(count);
-                      parts->land(request, std::move(flight), reply);
-                      for (Index next = step; next < count; ++next) {
-                        parts->land(request, parts->launch(request, next, next + 1, stop), reply);
-                      }
-                      reply.preparation_ms = preparation_ms;
-                      reply.inference_ms = milliseconds_since(begun) - preparation_ms;
-                      return reply;
-                    });
+  auto finish = [=, parts = parts_.get(), flight = std::move(flight)]() mutable {
+    Reply reply;
+    reply.model = parts->info.name;
+    reply.answers.resize(count);
+    parts->land(request, std::move(flight), reply);
+    for (Index next = step; next < count; ++next) {
+      parts->land(request, parts->launch(request, next, next + 1, stop), reply);
+    }
+    reply.preparation_ms = preparation_ms;
+    reply.inference_ms = milliseconds_since(begun) - preparation_ms;
+    return reply;
+  };
+  return std::async(std::launch::deferred, std::move(finish));
 }
 
 Reply Engine::dry_run(const Request& request) const {

@@ -125,8 +125,7 @@ void Scheduler::advance(Job& job, Index row_limit) {
     if (!job.path.empty()) cache_.release(job.path.back());
     job.path.resize(node.position);
 
-    // Presets were computed more exactly than a pass could, so even a job that runs alone uses
-    // them.
+    // Presets are more exact than a pass would be, so even a job that runs alone uses them.
     Slot slot = cache_.find({parent, node.token, 0});
     if (job.owner != 0 && slot >= preset_slots_) slot = kNoSlot;
     const bool fresh = slot == kNoSlot;

@@ -41,7 +41,7 @@ def start_request(server, request):
     connection.sendall(
         b"POST /v1/systemone HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
     )
-    wait_until(lambda: server.metric("jobs_running") > 0)
+    wait_until(lambda: server.metric("tokens_computed_total") > 1000)
     return connection
 
 
@@ -81,19 +81,17 @@ def test_eight_long_jobs_take_turns_within_the_budget(toy):
 
 
 def test_work_stops_when_its_client_leaves_and_stays_cached(toy):
-    with serving(toy, "--slice", 8, "--precision", "f32", "--max-queue", 1) as server:
-        with start_request(server, long_job("rain", 7900)):
+    first = {**long_job("rain", 7900), "layout": "question_first"}
+    others = {str(i): {"type": "noul", "instructions": f"Is it {i}?"} for i in range(29)}
+    with serving(toy, "--slice", 8, "--max-queue", 1) as server:
+        with start_request(server, {**first, "questions": first["questions"] | others}):
             refusal = server.post(noul("x"))
             assert refusal.status == 529 and refusal.headers["Retry-After"] == "1"
             assert [server.get(path).status for path in ("/health", "/ready")] == [200, 503]
         wait_until(lambda: server.get("/ready").status == 200)
         assert server.metric('requests_total{route="/v1/systemone",status="499"}') == 1
-        done = server.metric("tokens_computed_total")
-        assert 0 < done < 7900
-        assert (
-            int(server.post(long_job("rain", 7900)).headers["x-sayso-computed-tokens"])
-            < 8500 - done / 2
-        )
+        assert server.metric("tokens_computed_total") < 30 * 7900  # each question reads the state
+        assert int(server.post(first).headers["x-sayso-computed-tokens"]) < 7900 - 500
 
 
 def test_sigterm_finishes_what_was_admitted(toy):
@@ -149,7 +147,7 @@ def test_two_replicas_behind_nginx(toy, tmp_path):
             f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} "
             f"http {{ access_log off; {folders} {site} }}"
         )
-        nginx = shutil.which("nginx", path="/usr/sbin:/usr/bin")
+        nginx = shutil.which("nginx", path=f"/usr/sbin:{ROOT}/build-nginx/usr/sbin")
         with subprocess.Popen([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as proxy:
             try:
                 wait_until((tmp_path / "pid").exists)
