@@ -81,7 +81,7 @@ def test_eight_long_jobs_take_turns_within_the_budget(toy):
 
 
 def test_work_stops_when_its_client_leaves_and_stays_cached(toy):
-    first = {**long_job("rain", 7900), "layout": "question_first"}
+    first = {**long_job("rain", 7000), "layout": "question_first"}
     others = {str(i): {"type": "noul", "instructions": f"Is it {i}?"} for i in range(29)}
     with serving(toy, "--slice", 8, "--max-queue", 1) as server:
         with start_request(server, {**first, "questions": first["questions"] | others}):
@@ -90,8 +90,8 @@ def test_work_stops_when_its_client_leaves_and_stays_cached(toy):
             assert [server.get(path).status for path in ("/health", "/ready")] == [200, 503]
         wait_until(lambda: server.get("/ready").status == 200)
         assert server.metric('requests_total{route="/v1/systemone",status="499"}') == 1
-        assert server.metric("tokens_computed_total") < 30 * 7900  # each question reads the state
-        assert int(server.post(first).headers["x-sayso-computed-tokens"]) < 7900 - 500
+        assert server.metric("tokens_computed_total") < 30 * 7000  # each question reads the state
+        assert int(server.post(first).headers["x-sayso-computed-tokens"]) < 7000 - 500
 
 
 def test_sigterm_finishes_what_was_admitted(toy):
