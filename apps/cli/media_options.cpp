@@ -43,7 +43,7 @@ std::string MediaSource::Transcriber::operator()(const Attachment& audio,
       fail(ErrorCode::unavailable, "the transcription service's reply is larger than 1 MiB");
   };
   const HttpReply reply = HttpClient().send(request);
-  if (stop.stop_requested()) fail(ErrorCode::cancelled, "the request was cancelled");
+  if (stop.stop_requested()) throw cancellation();
   if (!reply.failure.empty())
     fail(ErrorCode::unavailable,
          "the transcription service cannot be reached, or took more than {} seconds", timeout);

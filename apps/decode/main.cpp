@@ -22,14 +22,14 @@ void Extract::check_room(Index characters) const {
 
 void Extract::add_lines(std::string_view lines) {
   while (!lines.empty()) {
-    const std::string_view line = lines.substr(0, lines.find('\n'));
-    lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+    const std::string_view line = take_until(lines, '\n');
     if (is_blank(line)) continue;
     if (!heading_.empty()) add_lines(std::exchange(heading_, ""));
     const std::string added = (text_.empty() ? "" : "\n") +
                               std::string(line.substr(0, line.find_last_not_of(" \t\r") + 1));
-    check_room(count_characters(added));
-    characters_ += count_characters(added);
+    const Index characters = count_characters(added);
+    check_room(characters);
+    characters_ += characters;
     text_ += added;
   }
 }

@@ -21,13 +21,6 @@ std::string_view built_in(int id) {
   return (id >= 14 && id <= 17) || (id >= 27 && id <= 36) || (id >= 50 && id <= 58) ? "d" : "";
 }
 
-// Takes what comes before `end` off the text, and `end` too.
-std::string_view take_until(std::string_view& text, char end) {
-  const std::string_view taken = text.substr(0, text.find(end));
-  text.remove_prefix(std::min(text.size(), taken.size() + 1));
-  return taken;
-}
-
 }  // namespace
 
 NumberFormat::NumberFormat(int id, std::string_view code) {

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "base/system.h"
 #include "decision/systemone.h"
 #include "media/attachment_fields.h"
 #include "server/body.h"
@@ -161,8 +162,7 @@ Api::Prepared Api::prepare(Json& body, Call& call) {
   Prepared prepared{read_request(Field(body))};
   prepared.engine = engine_for(prepared.request.model);
   prepared.attachments = evidence_.add_to(prepared.request.state, files, call.stop.get_token());
-  prepared.milliseconds =
-      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  prepared.milliseconds = milliseconds_since(start);
   return prepared;
 }
 

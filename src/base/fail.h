@@ -13,4 +13,8 @@ template <class... Args>
   throw Error(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
+inline Error cancellation() {
+  return {ErrorCode::cancelled, "the request was cancelled"};
+}
+
 }  // namespace sayso

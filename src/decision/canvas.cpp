@@ -199,8 +199,7 @@ void CanvasRead::collect(std::span<const Reading> readings) {
     Slot& slot = slots_[pending_[read]];
     std::vector<double> scores;
     for (const double logit : readings[read].logits) {
-      if (!std::isfinite(logit))
-        fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
+      check_logit(logit);
       slot.label_mass += std::exp(logit - readings[read].log_total);
       scores.push_back(logit / temperature_);
     }

@@ -1,6 +1,9 @@
 #include "decision/plan.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
 
 namespace sayso {
 
@@ -66,6 +69,11 @@ std::vector<Token> Plan::path_to(NodeId id) const {
   std::vector<Token> path(nodes_[id].position + 1);
   for (; id != kRoot; id = nodes_[id].parent) path[nodes_[id].position] = nodes_[id].token;
   return path;
+}
+
+void check_logit(double value) {
+  if (!std::isfinite(value))
+    fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
 }
 
 }  // namespace sayso

@@ -90,4 +90,7 @@ struct Reading {
   std::vector<float> every_logit;
 };
 
+// Throws unless a logit, or a value made from logits, is finite.
+void check_logit(double value);
+
 }  // namespace sayso

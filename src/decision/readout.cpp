@@ -62,9 +62,7 @@ std::vector<double> Readout::log_likelihoods(std::span<const Reading> readings) 
     for (const auto [read, candidate] : steps) {
       sum += static_cast<double>(readings[read].logits[candidate]) - readings[read].log_total;
     }
-    if (!std::isfinite(sum)) {
-      fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
-    }
+    check_logit(sum);
     sums.push_back(sum);
   }
   return sums;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/fail.h"
 #include "base/parallel.h"
 #include "decision/canvas.h"
 
@@ -66,8 +65,7 @@ std::vector<Token> denoise(Runner& runner, std::span<const Token> tokens, std::m
       plan->read(start + row, {}, Plan::Scope::every_logit);
     std::vector<double> draws;
     for (Reading& reading : runner.submit(plan, stop).get().readings) {
-      if (!std::isfinite(reading.log_total))
-        fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
+      check_logit(reading.log_total);
       beliefs.push_back(std::move(reading.every_logit));
       draws.push_back(std::ldexp(random(), -32));
     }

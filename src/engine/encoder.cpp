@@ -93,7 +93,7 @@ std::vector<Encoder::Embedding> Encoder::embed(std::span<const std::string> text
     if (stop.stop_requested()) return;
     run(std::span(windows).subspan(pass_starts[pass], pass_starts[pass + 1] - pass_starts[pass]));
   });
-  if (stop.stop_requested()) fail(ErrorCode::cancelled, "the request was cancelled");
+  if (stop.stop_requested()) throw cancellation();
 
   auto window = windows.begin();
   for (std::size_t text = 0; text < texts.size(); ++text) {

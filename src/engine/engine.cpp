@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/futures.h"
+#include "base/system.h"
 #include "decision/systemone.h"
 #include "engine/models.h"
 #include "learn/probes.h"
@@ -13,10 +14,6 @@ namespace sayso {
 namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
-
-double milliseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
 
 void add_usage(Reply& reply, const Reply& more) {
   reply.input_tokens += more.input_tokens;

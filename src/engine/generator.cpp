@@ -5,7 +5,6 @@
 #include <numeric>
 #include <random>
 
-#include "base/fail.h"
 #include "engine/denoiser.h"
 #include "text/unicode.h"
 
@@ -13,9 +12,7 @@ namespace sayso {
 namespace {
 
 Token pick(const Reading& reading, const GenerationOptions& options, std::mt19937_64& random) {
-  if (!std::isfinite(reading.log_total)) {
-    fail(ErrorCode::bad_model, "the model's logits are not finite: its weights overflow");
-  }
+  check_logit(reading.log_total);
   const std::vector<float>& logits = reading.every_logit;
   const auto best = std::ranges::max_element(logits);
   if (options.temperature == 0) return static_cast<Token>(best - logits.begin());

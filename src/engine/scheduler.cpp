@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sayso/error.h"
+#include "base/fail.h"
 
 namespace sayso {
 
@@ -70,8 +70,7 @@ void Scheduler::drop_cancelled() {
   for (std::list<Job>* jobs : {&waiting_, &running_}) {
     jobs->remove_if([&](Job& job) {
       if (!job.stop.stop_requested()) return false;
-      retire(job,
-             std::make_exception_ptr(Error(ErrorCode::cancelled, "the request was cancelled")));
+      retire(job, std::make_exception_ptr(cancellation()));
       return true;
     });
   }

@@ -31,9 +31,8 @@ Json options_in(const std::string& cell, const std::string& column) {
   if (trimmed(cell).starts_with('[') || trimmed(cell) == "null") return parse_json(cell);
   Json names = Json::array();
   for (std::string_view rest = cell; !is_blank(rest);) {
-    const std::string_view name = rest.substr(0, rest.find(';'));
+    const std::string_view name = take_until(rest, ';');
     if (!is_blank(name)) names.push_back(trimmed(name));
-    rest.remove_prefix(std::min(name.size() + 1, rest.size()));
   }
   return names;
 }

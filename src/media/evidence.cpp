@@ -28,8 +28,7 @@ EvidenceReader::EvidenceReader(MediaOptions options)
 // Each decoder may take a gigabyte, so there is at most one for each core.
 Json EvidenceReader::decode(const Attachment& file, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (!decoder_ended_.wait(lock, stop, [&] { return free_decoders_ > 0; }))
-    fail(ErrorCode::cancelled, "the request was cancelled");
+  if (!decoder_ended_.wait(lock, stop, [&] { return free_decoders_ > 0; })) throw cancellation();
   --free_decoders_;
   lock.unlock();
   const std::shared_ptr<void> place(nullptr, [&](void* /*nothing*/) {

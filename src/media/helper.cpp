@@ -80,7 +80,7 @@ Json decode_in_helper(const std::filesystem::path& program, const Attachment& fi
   std::string_view input = file.bytes;
   std::string output;
   while (child.exchange(input, output)) {
-    if (stop.stop_requested()) fail(ErrorCode::cancelled, "the request was cancelled");
+    if (stop.stop_requested()) throw cancellation();
     if (std::chrono::steady_clock::now() > deadline)
       fail(ErrorCode::invalid, "it was not decoded within {} seconds (--decode-timeout)", seconds);
   }

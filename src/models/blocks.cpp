@@ -16,6 +16,11 @@ FeedForward FeedForward::load(ModelReader& reader, Backend& backend, const Name&
   return {backend.make_linear({norm, {gate, up}, activation}), backend.make_linear({{}, {down}})};
 }
 
+void FeedForward::add_onto(Backend& backend, const Rows& in, Rows& hidden, Rows& sum) const {
+  backend.project(*gate_up, in, hidden);
+  backend.project_onto(*down, hidden, sum);
+}
+
 TokenTables TokenTables::load(ModelReader& reader, Backend& backend,
                               const std::string& safetensors_root, Index width,
                               bool tied_by_default) {

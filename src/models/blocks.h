@@ -13,6 +13,9 @@ struct FeedForward {
   static FeedForward load(ModelReader& reader, Backend& backend, const Name& layer,
                           const Norm& norm, Index width, Index hidden, Activation activation);
 
+  // sum += block(in), by way of `hidden`. `in` may be `sum`.
+  void add_onto(Backend& backend, const Rows& in, Rows& hidden, Rows& sum) const;
+
   std::unique_ptr<Linear> gate_up;
   std::unique_ptr<Linear> down;
 };

@@ -16,6 +16,9 @@ struct Markup {
   std::string_view openings[3];
   std::string_view closings[3];
   std::string_view user_after_system = openings[1];
+  std::string_view empty_thought = "<think>\n\n</think>\n\n";
+  std::string_view thought_sign = "<think>";  // in a template that can open one
+  bool trims = false;                         // whatever the template says
 };
 
 const std::vector<Markup>& markups() {
@@ -39,7 +42,11 @@ const std::vector<Markup>& markups() {
        "<|turn>",
        true,
        {"<|turn>system\n", "<|turn>user\n", "<|turn>model\n"},
-       {"<turn|>\n", "<turn|>\n", "<turn|>\n"}},
+       {"<turn|>\n", "<turn|>\n", "<turn|>\n"},
+       "<|turn>user\n",
+       "<|channel>thought\n<channel|>",
+       "<channel|>",
+       true},
       {"llama2",
        {"[INST]", "<<SYS>>"},
        "</s>",
@@ -105,14 +112,12 @@ ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::string_view name)
     format.closings[role] = tokenizer.markup(markup.closings[role]);
   }
   format.user_after_system = tokenizer.markup(markup.user_after_system);
-  format.trims = markup.name == "gemma4" || contains(source, "|trim") || contains(source, "| trim");
+  format.trims = markup.trims || contains(source, "|trim") || contains(source, "| trim");
   // A template that can open a thought in the model's turn is given an empty one.
-  const bool gemma = markup.name == "gemma4";
-  format.empty_thought =
-      tokenizer.markup(gemma ? "<|channel>thought\n<channel|>" : "<think>\n\n</think>\n\n");
+  format.empty_thought = tokenizer.markup(markup.empty_thought);
   const std::size_t generation = source.rfind("add_generation_prompt");
   if (format.is_chat() && generation != std::string_view::npos &&
-      contains(source.substr(generation), gemma ? "<channel|>" : "<think>")) {
+      contains(source.substr(generation), markup.thought_sign)) {
     format.no_thinking = format.empty_thought;
   }
   return format;

@@ -43,6 +43,9 @@ Index count_characters(std::string_view text);
 // The width of text on a terminal.
 Index display_width(std::string_view text);
 
+// Takes what comes before `end` off the text, and `end` too if it is there.
+std::string_view take_until(std::string_view& text, char end);
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 }  // namespace sayso

@@ -46,6 +46,7 @@ Config Config::read(ModelReader& reader, bool diffusion) {
       reader.count_or_zero({"hidden_size_per_layer_input", "embedding_length_per_layer_input"});
   if (reader.has_weights(layer_prefix(config.root, 0) + Name{"router.proj", "ffn_gate_inp"})) {
     config.chosen_experts = reader.count({"top_k_experts", "expert_used_count"});
+    config.expert_hidden = reader.count({"moe_intermediate_size", "expert_feed_forward_length"});
   }
   config.epsilon = reader.number({"rms_norm_eps", "attention.layer_norm_rms_epsilon"}, 1e-6F);
   config.logit_cap =

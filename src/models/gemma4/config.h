@@ -22,6 +22,7 @@ struct Config {
   Index window = 0;
   Index per_layer_width = 0;  // of a layer's own embeddings; 0 for none
   Index chosen_experts = 0;   // 0 for a dense model
+  Index expert_hidden = 0;
   Index canvas = 0;
   float epsilon = 0;
   float logit_cap = 0;

@@ -45,11 +45,7 @@ class Gemma4 final : public Model {
               reader.products(),
               c_.canvas,
               c_.chosen_experts > 0 || c_.per_layer_width > 0};
-    if (c_.chosen_experts > 0) {
-      shape_.products_per_token +=
-          3 * c_.layers * c_.chosen_experts * c_.width *
-          reader.count({"moe_intermediate_size", "expert_feed_forward_length"});
-    }
+    shape_.products_per_token += 3 * c_.layers * c_.chosen_experts * c_.width * c_.expert_hidden;
     if (c_.per_layer_width > 0) load_own_embeddings(reader);
     if (diffusion) load_self_conditioning(reader);
     reader.check_all_used();
@@ -122,8 +118,7 @@ class Gemma4 final : public Model {
   void prepare_canvas(const Pass& pass) {
     if (std::ranges::any_of(pass.rows, [](const Pass::Row& row) { return !row.belief.empty(); })) {
       backend_.embed_beliefs(*tables_.embeddings, root_of(c_.width), *spare_);
-      backend_.project(*belief_block_.gate_up, *spare_, wide_[belief_hidden_]);
-      backend_.project_onto(*belief_block_.down, wide_[belief_hidden_], *residual_);
+      belief_block_.add_onto(backend_, *spare_, wide_[belief_hidden_], *residual_);
     }
     backend_.normalise_canvas(canvas_norm_, *residual_);
   }

@@ -112,7 +112,7 @@ class LayerLoader {
   void load_experts() {
     const Name router = prefix_ + Name{"router.proj", "ffn_gate_inp"};
     const Index count = reader_.rows_of(router);
-    const Index hidden = reader_.count({"moe_intermediate_size", "expert_feed_forward_length"});
+    const Index hidden = c_.expert_hidden;
     if (c_.chosen_experts > count)
       fail(ErrorCode::bad_model, "{} of {} experts cannot be chosen", c_.chosen_experts, count);
     ExpertsSpec spec{

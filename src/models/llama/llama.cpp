@@ -83,8 +83,7 @@ class Llama final : public Model {
       backend_.project(*layer.queries, *residual_, *queries_);
       backend_.attend(*layer.attention, *queries_, *mixed_);
       backend_.project_onto(*layer.attention_out, *mixed_, *residual_);
-      backend_.project(*layer.feed_forward.gate_up, *residual_, *hidden_);
-      backend_.project_onto(*layer.feed_forward.down, *hidden_, *residual_);
+      layer.feed_forward.add_onto(backend_, *residual_, *hidden_, *residual_);
       if (!backend_.end_layer(*residual_)) return;
     }
     backend_.read_logits(final_norm_, *tables_.head, 0, *residual_);

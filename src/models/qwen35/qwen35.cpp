@@ -131,8 +131,7 @@ class Qwen35 final : public Model {
       backend_.project(*layer.gate, *residual_, *gates);
       backend_.multiply(*gates, *mixed);
       backend_.project_onto(*layer.out, *mixed, *residual_);
-      backend_.project(*layer.feed_forward.gate_up, *residual_, *hidden_);
-      backend_.project_onto(*layer.feed_forward.down, *hidden_, *residual_);
+      layer.feed_forward.add_onto(backend_, *residual_, *hidden_, *residual_);
       if (!backend_.end_layer(*residual_)) return;
     }
     backend_.read_logits(final_norm_, *tables_.head, 0, *residual_);
