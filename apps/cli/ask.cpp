@@ -59,6 +59,7 @@ class Ask final : public Command {
     options.text("output", "FILE", output_, "Also save the reply body");
     media_.declare(options);
     model_.declare(options);
+    model_.declare_towers(options);
   }
 
   int run() override {

@@ -94,6 +94,15 @@ void ModelOptions::declare(Options& options, bool takes_profile) {
                                  "The formula for confidence (typesafe)");
 }
 
+void ModelOptions::declare_towers(Options& options) {
+  engine.towers = true;
+  options.group("Sight and hearing");
+  options.text("mmproj", "NAME", mmproj_,
+               "A file of towers, or org/name:file on the hub, or none (the model's own)");
+  options.integer("picture-tokens", engine.picture_tokens, 16, 4096,
+                  "The most tokens for one picture (the model's usual number)");
+}
+
 const std::shared_ptr<const Profile>& ModelOptions::profile() {
   if (!profile_ && !profile_path.empty()) profile_ = load_profile(profile_path);
   return profile_;
@@ -148,6 +157,8 @@ std::unique_ptr<Engine> ModelOptions::load(EngineOptions options, const std::str
   const Profile& fitted = options.profile ? *options.profile : none;
   const bool pinned = source.revision.empty() && model == fitted.language_model;
   options.notify = notify;
+  options.towers &= mmproj_ != kNone && model != kNone;
+  if (options.towers && !mmproj_.empty()) options.mmproj = source.fetch(mmproj_, "");
   if (encoder != kNone)
     options.encoder =
         source.fetch(encoder, encoder == fitted.encoder ? fitted.encoder_revision : "");

@@ -27,7 +27,10 @@ class ModelSource {
 // Those, and the options that say how it runs and how its answers are read.
 class ModelOptions {
  public:
+  ModelOptions() { engine.towers = false; }
+
   void declare(Options& options, bool takes_profile = true);
+  void declare_towers(Options& options);  // without it the model reads text only
 
   // If `only` has all the questions that will be asked, models that they do not need are left out.
   [[nodiscard]] std::unique_ptr<Engine> load(const Request* only = nullptr);
@@ -48,6 +51,7 @@ class ModelOptions {
                                              const std::string& encoder) const;
 
   std::optional<std::string> encoder_;
+  std::string mmproj_;
   std::shared_ptr<const Profile> profile_;
 };
 

@@ -46,6 +46,7 @@ class Serve final : public Command {
     options.number("upload-ttl-hours", server_.uploads.hours, 0.0001, 1e6,
                    "After which an upload is removed (24)");
     model_.declare(options);
+    model_.declare_towers(options);
   }
 
   int run() override {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sayso/media.h"
+
 namespace sayso {
 
 enum class QuestionType {
@@ -112,6 +114,7 @@ struct Request {
   bool label_mass = false;   // fills Answer::label_mass, at the cost of the whole output head
   bool explain = false;      // fills Reply::reads
   CanvasSettings canvas = {};
+  Media media = {};  // those whose marks are in its texts
 };
 
 struct Answer {

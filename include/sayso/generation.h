@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "sayso/media.h"
+
 namespace sayso {
 
 enum class Role { system, user, assistant };
@@ -13,6 +15,7 @@ enum class Role { system, user, assistant };
 struct Message {
   Role role;
   std::string text;
+  Media media = {};  // those whose marks are in the text
 };
 
 struct GenerationOptions {

@@ -38,6 +38,9 @@ struct EngineOptions {
   Settings settings;                // for requests that leave them unset
   std::filesystem::path encoder;    // a sentence encoder's folder, for a profile or for fitting one
   std::string encoder_name;
+  bool towers = true;                 // whether the model's towers are loaded, to see and hear
+  std::filesystem::path mmproj;       // a GGUF or safetensors file of them, in place of its own
+  std::ptrdiff_t picture_tokens = 0;  // the most for one picture
   std::shared_ptr<const Profile> profile;  // answers the questions that it was fitted for
   std::function<void(std::string_view)> notify = [](std::string_view /*message*/) {};
 };
@@ -60,6 +63,8 @@ struct EngineInfo {
   std::ptrdiff_t cache_tokens = 0;
   std::ptrdiff_t cache_bytes = 0;
   std::ptrdiff_t slice = 0;
+  bool sees = false;
+  bool hears = false;
 };
 
 struct EngineLoad {

@@ -1,2 +1,2 @@
-sayso_layer(base SOURCES error.cpp files.cpp hash.cpp json.cpp memory.cpp parallel.cpp system.cpp
+sayso_layer(base SOURCES error.cpp files.cpp hash.cpp json.cpp medium.cpp memory.cpp parallel.cpp system.cpp
             USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

@@ -15,7 +15,8 @@ Routing::Routing(const Request& request, const Profile* profile)
              request.diagnostics,
              request.label_mass,
              request.explain,
-             request.canvas} {
+             request.canvas,
+             request.media} {
   for (const Question& question : request.questions) {
     Match& match = matches_.emplace_back();
     if (profile != nullptr) match.fitted = profile->find(question, request.instructions);
