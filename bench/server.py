@@ -1,18 +1,16 @@
 """Measures the server: its overhead, its token rate under concurrent clients, and its memory."""
 
 import argparse
-import contextlib
 import http.client
 import json
 import random
 import re
-import subprocess
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-SAYSO = Path(__file__).parents[1] / "build/sayso"
+from common import MODEL, output_of, serving
+
 WORDS = (
     "order late refund broken door price help urgent card login parcel invoice slow thanks".split()
 )
@@ -39,18 +37,6 @@ class Client:
         return total - in_model, int(response.headers["x-sayso-computed-tokens"])
 
 
-@contextlib.contextmanager
-def serving(model: str, memory: str) -> Iterator[tuple[int, int]]:
-    """Yields the server's port and process id."""
-    command = [str(SAYSO), "serve", "--model", model, "--port", "0", "--memory", memory]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            line = next(line for line in process.stderr or [] if "listening" in line)
-            yield int(re.findall(r":(\d+) with", line)[0]), process.pid
-        finally:
-            process.terminate()
-
-
 def crowd(port: int, requests_each: int, words: int, schemas: int = 1) -> float:
     """Returns the tokens a second that eight clients get computed."""
 
@@ -66,20 +52,18 @@ def crowd(port: int, requests_each: int, words: int, schemas: int = 1) -> float:
 
 
 def best_rate(model: str) -> float:
-    command = [str(SAYSO), "bench", "--model", model, "--work", "prefill-256", "--json"]
-    return float(
-        json.loads(subprocess.check_output(command))["work"]["prefill-256"]["tokens_per_second"]
-    )
+    report = output_of("bench", "--model", model, "--work", "prefill-256", "--json")
+    return float(json.loads(report)["work"]["prefill-256"]["tokens_per_second"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
+    parser.add_argument("--model", default=MODEL)
     parser.add_argument("--memory-model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--states", type=int, default=10000)
     options = parser.parse_args()
 
-    with serving(options.model, "256MiB") as (port, _):
+    with serving("--model", options.model, "--memory", "256MiB") as (port, _):
         client = Client(port)
         overheads = sorted(client.ask(20)[0] for _ in range(100))
         print(f"overhead: median {overheads[50]:.2f} ms, 95th percentile {overheads[94]:.2f} ms")
@@ -90,7 +74,7 @@ def main() -> None:
                 flush=True,
             )
 
-    with serving(options.memory_model, "256MiB") as (port, pid):
+    with serving("--model", options.memory_model, "--memory", "256MiB") as (port, pid):
         for step in range(6 if options.states else 0):
             if step > 0:
                 crowd(port, options.states // 40, 8, schemas=500)

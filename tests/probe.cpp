@@ -9,6 +9,7 @@
 //   probe embed ENCODER PRECISION      texts -> the encoder's feature
 //   probe hidden MODEL PRECISION       [text, layers] -> features of the prompt "A: text B: C:"
 //   probe canvas MODEL PRECISION       [prompt ids, canvas ids] -> every logit of each canvas row
+//   probe media MODEL PRECISION OPTIONS  {request, media} -> replies; @0@ marks the first medium
 #include <iostream>
 #include <numeric>
 
@@ -18,6 +19,7 @@
 #include "sayso/engine.h"
 #include "text/chat_format.h"
 #include "text/encoder_tokenizer.h"
+#include "text/unicode.h"
 
 namespace sayso {
 namespace {
@@ -74,11 +76,49 @@ Json canvas_logits(const std::string& model, const std::string& precision, const
   return outputs;
 }
 
+std::shared_ptr<const Medium> medium_from(const Json& json) {
+  if (json.contains("samples"))
+    return std::make_shared<Medium>(json["samples"].get<std::vector<float>>());
+  const Index width = json["width"];
+  return std::make_shared<Medium>(
+      json["kind"] == "frame" ? Medium::Kind::frame : Medium::Kind::picture, width,
+      std::ssize(json["rgb"]) / 3 / width, json["rgb"].get<std::vector<std::uint8_t>>());
+}
+
+Json media_replies(const std::string& model, const std::string& precision, const Json& settings,
+                   const Json& jobs) {
+  EngineOptions options = at_precision(precision);
+  options.mmproj = settings.value("mmproj", "");
+  options.picture_tokens = settings.value("picture_tokens", 0);
+  options.threads = settings.value("threads", 0);
+  options.slice = settings.value("slice", 0);
+  options.memory = settings.value("memory", Index{0});
+  Engine engine(model, options);
+  Json outputs = Json::array();
+  for (const Json& job : jobs) {
+    std::string body = to_text(job["request"]);
+    Media media;
+    for (const Json& medium : job["media"]) {
+      const std::string place = "@" + std::to_string(media.size()) + "@";
+      body = replace_all(body, place, media.emplace_back(medium_from(medium))->mark);
+    }
+    Request request = parse_request(body);
+    request.media = media;
+    request.explain = true;
+    const Reply reply = engine.decide(request);
+    outputs.emplace_back(parse_json(reply_to_json(request, reply)))["computed"] =
+        reply.computed_tokens;
+  }
+  return outputs;
+}
+
 Json answer(const std::vector<std::string>& arguments, const Json& inputs) {
   const std::string& job = arguments.at(1);
   const std::string& model = arguments.at(2);
   if (job == "logits") return logits(model, arguments.at(3), inputs);
   if (job == "canvas") return canvas_logits(model, arguments.at(3), inputs);
+  if (job == "media")
+    return media_replies(model, arguments.at(3), parse_json(arguments.at(4)), inputs);
   if (job == "embed") return embeddings(model, arguments.at(3), inputs);
   if (job == "hidden") return hidden_states(model, arguments.at(3), inputs);
   Json outputs = Json::array();

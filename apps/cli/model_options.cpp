@@ -48,7 +48,7 @@ void ModelOptions::declare(Options& options, bool takes_profile) {
   constexpr Index kMostTokens = 1 << 24;
   source.declare(options);
   options.text("chat-format", "NAME", engine.chat_format,
-               "chatml, gemma4, llama3, llama2, zephyr or none (the model's own)");
+               "chatml, gemma4, llama3, llama2, smolvlm, zephyr or none (the model's own)");
 
   options.text("encoder", "NAME", encoder_,
                takes_profile

@@ -137,7 +137,7 @@ struct ReadTrace {
   std::string question;
   bool prior = false;  // it follows the empty state, not the request's
   std::string prompt;
-  std::vector<std::int32_t> tokens;
+  std::vector<std::int32_t> tokens;  // negative for a tower's rows
   std::vector<std::int32_t> candidates;
   std::vector<float> logits = {};
   std::optional<float> log_total =

@@ -34,11 +34,14 @@ class Backend {
   // A pass. `pass` must outlive it.
   virtual void begin(const Pass& pass) = 0;
   [[nodiscard]] virtual Index row_count() const = 0;  // of those still in the pass
+  // These copy [row, width] values from and to the host.
+  virtual void import_rows(std::span<const float> values, Rows& out) = 0;
+  virtual void export_rows(const Rows& in, std::span<float> values) = 0;
   virtual void embed(const Table& table, const Lookup& lookup, Rows& out) = 0;
   // The table's mean under each row's belief, or zeros for a row that has none.
   virtual void embed_beliefs(const Table& table, float scale, Rows& out) = 0;
   virtual void add_positions(const Table& table, Rows& sum) = 0;  // the table is by position
-  virtual void normalise(const LayerNorm& norm, Rows& rows) = 0;
+  virtual void normalise(const LayerNorm& norm, const Rows& in, Rows& out) = 0;  // may be one
   virtual void normalise(const Norm& norm, Rows& rows) = 0;
   virtual void normalise_canvas(const Norm& norm, Rows& rows) = 0;  // leaves the other rows
   virtual void merge(const Merge& merge, const Rows& in, Rows& sum) = 0;
@@ -48,6 +51,7 @@ class Backend {
   virtual void project_onto(const Linear& linear, const Rows& in, Rows& sum) = 0;
   // Stores the fresh rows, which start with [keys of every head, values of every head].
   virtual void remember(const Attention& layer, const Rows& keys_values) = 0;
+  virtual void remember(const Attention& layer, const Rows& keys, const Rows& values) = 0;
   // The queries are the rows' last columns, so that one product can make all three.
   virtual void attend(const Attention& layer, const Rows& queries, Rows& out) = 0;
   // Likewise for the delta rule: the rows' inputs are stored, and then all rows' outputs follow.
@@ -56,6 +60,10 @@ class Backend {
   // Plain attention within each run of rows that see each other, which nothing else sees or stores.
   // The rows hold the keys, the values and the queries of `heads` heads.
   virtual void attend_within_runs(Index heads, const Rows& keys_values_queries, Rows& out) = 0;
+  // These two take the rows of the pass as one sequence.
+  virtual void attend_nearby(const NearbySpec& spec, const Rows& keys, const Rows& values,
+                             const Rows& queries, Rows& out) = 0;
+  virtual void convolve(const ConvolutionSpec& spec, const Rows& in, Rows& out) = 0;
   // Call this after each layer. It serves the taps there, and drops the rows that stop there from
   // `rows` and from the rest of the pass. Returns whether any are left.
   virtual bool end_layer(Rows& rows) = 0;

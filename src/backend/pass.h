@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "base/types.h"
@@ -26,6 +27,9 @@ struct Pass {
     std::int32_t ahead = 0;
     bool on_canvas = false;              // of a diffusion model
     std::span<const float> belief = {};  // there: each token's probability at the last step, if any
+    std::span<const float> embedding = {};  // a tower's, in place of the token's
+    // Added to the position on each rotary axis: time, and a picture's row and column.
+    std::array<std::int32_t, 3> shifts = {};
   };
   struct Read {
     Index row;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "backend/activation.h"
@@ -34,7 +35,15 @@ struct LayerNorm {
   float epsilon = 0;
 };
 
-// activation(weights * norm(x) + bias).
+// The range that values are clamped to.
+struct Bounds {
+  float low = -INFINITY;
+  float high = INFINITY;
+
+  [[nodiscard]] bool clamps() const { return low > -INFINITY || high < INFINITY; }
+};
+
+// activation(clamp(weights * clamp(norm(x)) + bias)).
 struct LinearSpec {
   struct Part {
     Tensor weights;            // [outputs, inputs]
@@ -47,6 +56,8 @@ struct LinearSpec {
   Norm norm;
   std::vector<Part> parts;  // their outputs lie side by side, unless one gates the other
   Activation activation = Activation::none;
+  Bounds input_bounds = {};
+  Bounds output_bounds = {};
 };
 
 // One layer's grouped-query attention, with rotary positions on the pairs (i, i + pairs).
@@ -62,6 +73,24 @@ struct AttentionSpec {
   Index window = 0;      // a row sees itself, or its run, and window - 1 tokens before; 0 for all
   Norm value_norm = {};  // per head
   bool values_are_keys = false;  // before their norm and rotation; the rows then hold keys alone
+  std::vector<Index> axes = {};  // [pairs], which of a row's shifts each takes; empty for the first
+  bool sees_runs = true;         // if not, only the rows of a canvas see ahead
+};
+
+// Attention of each row of a pass to itself and the few before it, with a learned key added for
+// each distance. Scores s become cap * tanh(s / cap).
+struct NearbySpec {
+  Index heads = 0;
+  std::vector<float> query_scales = {};  // [head_dim]
+  float key_scale = 1;
+  std::vector<float> distance_keys = {};  // [distance, heads, head_dim]
+  float cap = 0;
+};
+
+// silu(norm(x)) of a causal convolution of each channel along the rows of a pass.
+struct ConvolutionSpec {
+  std::vector<float> filters;  // [tap, channel]; the last tap is the row's own
+  Norm norm;
 };
 
 // One layer's gated delta rule. Its input rows hold [queries, keys, values] of every head, and
@@ -104,6 +133,7 @@ struct Lookup {
   float scale = 1;
   Index stride = 1;
   Index offset = 0;
+  bool yields_to_towers = true;  // a row that has an embedding gets that, unscaled
 };
 
 // sum = (sum + norm(x)) * scale.

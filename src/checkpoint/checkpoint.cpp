@@ -44,6 +44,12 @@ void add_file(Checkpoint& checkpoint, const fs::path& path, FileContents (*parse
 Checkpoint Checkpoint::open(const fs::path& path) {
   Checkpoint checkpoint;
   checkpoint.path = path;
+  if (path.extension() == ".safetensors") {
+    checkpoint.format = Format::safetensors;
+    checkpoint.metadata = {{"model_type", "a shard without its config.json"}};
+    add_file(checkpoint, path, parse_safetensors);
+    return checkpoint;
+  }
   if (!fs::is_directory(path)) {
     for (const std::string& part : gguf_parts(path.filename())) {
       add_file(checkpoint, path.parent_path() / part, parse_gguf);

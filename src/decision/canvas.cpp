@@ -65,7 +65,7 @@ CanvasRead::CanvasRead(const Request& request, const Settings& settings, const M
     }
   }
   for (const Slot& slot : slots_) asked.push_back(&slot.decision.asked);
-  sheet_ = wording::Sheet(asked, model.codes);
+  sheet_ = wording::Sheet(asked, model.codes, mentions(request.state, request.media));
   cut_into_chunks(std::min<Index>(model.widest, request.canvas.chunk_rows.value_or(model.widest)));
   write_prompts(limits);
   for (const Chunk& chunk : chunks_) {
@@ -144,8 +144,9 @@ void CanvasRead::write_prompts(const TokenLimits& limits) {
           sheet_.task(request_.instructions, shared ? 0 : chunk.first,
                       shared ? std::ssize(slots_) : chunk.end, shared && chunks_.size() > 1);
       limits.check_bytes(std::ssize(task) + std::ssize(request_.state), model_.tokenizer);
-      chunk.prompt = model_.tokenizer.encode(
-          format.open({{Role::system, task}, {Role::user, request_.state}}, Role::assistant));
+      chunk.prompt = limits.encode(
+          format.open({{Role::system, task}, {Role::user, request_.state}}, Role::assistant),
+          model_.tokenizer, model_.media.get());
     }
     const Index length = std::ssize(chunk.prompt) + std::ssize(chunk.canvas);
     if (length > limits.prompt)
@@ -170,7 +171,7 @@ Index CanvasRead::reads_wanted(const Chunk& chunk) const {
 }
 
 std::shared_ptr<Plan> CanvasRead::next_plan() {
-  auto plan = std::make_shared<Plan>();
+  auto plan = std::make_shared<Plan>(model_.media);
   pending_.clear();
   for (std::uint32_t index = 0; index < chunks_.size(); ++index) {
     Chunk& chunk = chunks_[index];

@@ -18,6 +18,7 @@ class CanvasRead {
     std::span<const std::string> codes;  // see find_letter_codes
     Index vocabulary;
     Index widest;  // canvas
+    std::shared_ptr<const PromptMedia> media;
   };
 
   // Lays the questions out in chunks that each fit a canvas. `request` must outlive this.

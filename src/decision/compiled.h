@@ -11,8 +11,8 @@ namespace sayso {
 
 // A plan, and where in it each decision is read.
 struct Probe {
-  std::shared_ptr<Plan> plan = std::make_shared<Plan>();
-  std::vector<std::vector<Readout>> readouts;  // by decision, then by order of the options
+  std::shared_ptr<Plan> plan;
+  std::vector<std::vector<Readout>> readouts = {};  // by decision, then by order of the options
 };
 
 // Questions as plans, and the way from the model's readings back to answers.

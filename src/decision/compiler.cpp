@@ -108,7 +108,8 @@ Method Compiler::method_for(const Question& question, const Request& request,
   return choose_method(
       question, merged(settings, defaults_),
       {model_style_, room_for_examples_, std::ssize(request.state), is_blank(request.state),
-       question.type != QuestionType::choice || has_labels()});
+       question.type != QuestionType::choice || has_labels(),
+       mentions(request.state, request.media)});
 }
 
 wording::Frame Compiler::json_frame(const Request& request) const {
@@ -119,10 +120,11 @@ wording::Frame Compiler::json_frame(const Request& request) const {
                         wording::ask_json(request));
 }
 
-std::vector<Token> Compiler::json_prompt(const Request& request, const TokenLimits& limits) const {
+std::vector<Token> Compiler::json_prompt(const Request& request, const TokenLimits& limits,
+                                         const std::shared_ptr<const PromptMedia>& media) const {
   wording::Frame frame = json_frame(request);
   frame.tail.text(wording::kCueEnd).text(" ").text(wording::kJsonStart);
-  Plan plan;
+  Plan plan(media);
   return plan.path_to(writer(plan, request.state, limits).write(frame));
 }
 
@@ -178,8 +180,9 @@ Posed Compiler::pose_gist(const Request& request) const {
 }
 
 CompiledQuestions Compiler::compile(const Request& request, Index first, Index end,
-                                    const TokenLimits& limits, const PriorCache& priors) const {
-  CompiledQuestions compiled;
+                                    const TokenLimits& limits, const PriorCache& priors,
+                                    const std::shared_ptr<const PromptMedia>& media) const {
+  CompiledQuestions compiled{{}, {std::make_shared<Plan>(media)}, {std::make_shared<Plan>(media)}};
   PlanWriter on_state = writer(*compiled.on_state.plan, request.state, limits);
   PlanWriter on_empty_state = writer(*compiled.on_empty_state.plan, wording::kEmptyState, limits);
   const bool is_json = merged(request.settings, defaults_).scoring == Scoring::json;

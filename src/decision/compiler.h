@@ -12,12 +12,13 @@ class Compiler {
 
   // Questions [first, end) of the request. Priors that `priors` has are not read again.
   [[nodiscard]] CompiledQuestions compile(const Request& request, Index first, Index end,
-                                          const TokenLimits& limits,
-                                          const PriorCache& priors) const;
+                                          const TokenLimits& limits, const PriorCache& priors,
+                                          const std::shared_ptr<const PromptMedia>& media) const;
 
   // The prompt after which the model writes all of the answers as JSON, up to wording::kJsonStart.
-  [[nodiscard]] std::vector<Token> json_prompt(const Request& request,
-                                               const TokenLimits& limits) const;
+  [[nodiscard]] std::vector<Token> json_prompt(
+      const Request& request, const TokenLimits& limits,
+      const std::shared_ptr<const PromptMedia>& media) const;
 
   // How one decision would be read on the request's state, for a profile to keep.
   [[nodiscard]] std::pair<Method, std::vector<Posed>> pose_alone(const Request& request,

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "decision/wording.h"
+#include "sayso/error.h"
 
 namespace sayso {
 namespace {
@@ -29,6 +30,36 @@ void Decision::record(std::span<const double> probabilities, Answer& answer) con
   answer.probabilities.resize(probabilities.size());
   for (std::size_t i = 0; i < probabilities.size(); ++i)
     answer.probabilities[listed_at[i]] = probabilities[i];
+}
+
+bool mentions(std::string_view text, const Media& media) {
+  return std::ranges::any_of(
+      media, [&](const auto& medium) { return text.find(medium->mark) != std::string_view::npos; });
+}
+
+void check_media_are_placed(const Request& request) {
+  for (const std::shared_ptr<const Medium>& medium : request.media) {
+    const auto has_it = [&](const std::string& text) {
+      return text.find(medium->mark) != std::string::npos;
+    };
+    const auto asks_about_it = [&](const Question& question) {
+      return has_it(question.instructions) ||
+             std::ranges::any_of(question.options, has_it, &Option::description);
+    };
+    if (!has_it(request.state) && !has_it(request.instructions) &&
+        std::ranges::none_of(request.questions, asks_about_it))
+      throw FieldError({"media"},
+                       "has " + medium->mark + ", which is in none of the request's texts",
+                       "value_error");
+  }
+}
+
+bool is_numeric(const Question& question) {
+  return question.type == QuestionType::choice &&
+         std::ranges::all_of(question.options, [](const Option& option) {
+           return !option.name.empty() &&
+                  option.name.find_first_not_of("0123456789") == std::string::npos;
+         });
 }
 
 std::vector<Decision> decisions_of(const Request& request, Index question) {

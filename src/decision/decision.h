@@ -26,6 +26,15 @@ inline bool is_described(const Option& option) {
   return !option.description.empty() && option.description != option.name;
 }
 
+// Whether the text has the mark of any of these.
+bool mentions(std::string_view text, const Media& media);
+
+// Throws if the request lists a medium that none of its texts mentions, since it would go unread.
+void check_media_are_placed(const Request& request);
+
+// Whether the names of a choice's options are all whole numbers.
+bool is_numeric(const Question& question);
+
 // An independent question's come in order of their names.
 std::vector<Decision> decisions_of(const Request& request, Index question);
 

@@ -61,9 +61,15 @@ Method choose_method(const Question& question, const Settings& settings,
   Method method;
   method.scoring =
       or_automatic(settings.scoring, circumstances.has_labels ? Scoring::labels : Scoring::letters);
+  // Models count what they see and hear better than they map a count to a letter.
+  if (method.scoring == Scoring::letters && circumstances.has_media && circumstances.has_labels &&
+      is_numeric(question))
+    method.scoring = Scoring::labels;
   method.style = or_automatic(settings.style, circumstances.model_style);
-  method.layout = or_automatic(settings.layout,
-                               default_layout(question, method.scoring, circumstances.state_bytes));
+  method.layout = or_automatic(
+      settings.layout,
+      default_layout(question, method.scoring,
+                     circumstances.has_media ? PTRDIFF_MAX : circumstances.state_bytes));
   if (method.layout == Layout::unlisted && !can_go_unlisted(question, method.scoring)) {
     method.layout = Layout::state_first;
   }

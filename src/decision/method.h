@@ -16,6 +16,7 @@ struct Circumstances {
   Index state_bytes;
   bool blank_state;
   bool has_labels;  // the options' names can be read as text
+  bool has_media;   // in the state
 };
 
 Method choose_method(const Question& question, const Settings& settings,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "decision/prompt_media.h"
 
 namespace sayso {
 
@@ -15,7 +16,14 @@ Plan::NodeId Plan::child_of(NodeId parent, Token token, bool shared) {
   }
   const auto child = static_cast<NodeId>(nodes_.size());
   (elder == kNone ? nodes_[parent].first_child : nodes_[elder].next_sibling) = child;
-  nodes_.push_back({.token = token, .position = nodes_[parent].position + 1, .parent = parent});
+  nodes_.push_back({.token = token,
+                    .position = nodes_[parent].position + 1,
+                    .parent = parent,
+                    .saved = nodes_[parent].saved});
+  if (const MediumRow* row = medium_row(child)) {
+    nodes_[child].ahead = row->ahead;
+    nodes_[child].saved += row->saved;
+  }
   depth_ = std::max<Index>(depth_, nodes_[child].position + 1);
   return child;
 }
@@ -43,6 +51,17 @@ Plan::NodeId Plan::add_canvas(NodeId from, std::span<const Token> tokens,
 std::span<const float> Plan::belief(NodeId id) const {
   const auto found = beliefs_.find(id);
   return found == beliefs_.end() ? std::span<const float>() : found->second;
+}
+
+const MediumRow* Plan::medium_row(NodeId id) const {
+  return media_ ? media_->row(nodes_[id].token) : nullptr;
+}
+
+std::array<std::int32_t, 3> Plan::shifts(NodeId id) const {
+  const MediumRow* row = medium_row(id);
+  std::array<std::int32_t, 3> all = row != nullptr ? row->shifts : std::array<std::int32_t, 3>();
+  for (std::int32_t& shift : all) shift -= nodes_[nodes_[id].parent].saved;
+  return all;
 }
 
 Index Plan::read(NodeId node, std::vector<Token> candidates, Scope scope) {

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "base/types.h"
 
 namespace sayso {
+
+class PromptMedia;
+struct MediumRow;
 
 // What every way of answering compiles to: a tree of tokens, and points at which to read the model.
 // Equal prefixes share their nodes.
@@ -25,7 +30,8 @@ class Plan {
     std::int32_t last_tap = kNone;
     bool on_canvas = false;
     std::int32_t behind = 0;  // there: how many of its rows precede and follow this one
-    std::int32_t ahead = 0;
+    std::int32_t ahead = 0;   // the rows of a picture may have this too
+    std::int32_t saved = 0;   // rotary positions, by the pictures up to here
   };
   // How much a read needs to know beyond its candidates.
   enum class Scope { candidates, log_total, every_logit };
@@ -43,6 +49,9 @@ class Plan {
     std::int32_t previous_at_node;
   };
 
+  // `media` gives the negative tokens their meaning.
+  explicit Plan(std::shared_ptr<const PromptMedia> media = nullptr) : media_(std::move(media)) {}
+
   // Returns the node of the last token.
   NodeId extend(NodeId from, std::span<const Token> tokens);
   // Adds tokens that see each other and are never shared. Returns the first of their nodes, which
@@ -59,6 +68,9 @@ class Plan {
   [[nodiscard]] const std::vector<Read>& reads() const { return reads_; }
   [[nodiscard]] const std::vector<Tap>& taps() const { return taps_; }
   [[nodiscard]] std::span<const float> belief(NodeId id) const;  // or none
+  [[nodiscard]] const PromptMedia* media() const { return media_.get(); }
+  [[nodiscard]] const MediumRow* medium_row(NodeId id) const;         // or null
+  [[nodiscard]] std::array<std::int32_t, 3> shifts(NodeId id) const;  // see Pass::Row
   [[nodiscard]] Index sums() const { return sums_; }
   // How deep into the model its tokens have to go.
   [[nodiscard]] std::int32_t layers() const {
@@ -74,6 +86,7 @@ class Plan {
  private:
   NodeId child_of(NodeId parent, Token token, bool shared);
 
+  std::shared_ptr<const PromptMedia> media_;
   std::vector<Node> nodes_ = std::vector<Node>(1);
   std::vector<Read> reads_;
   std::vector<Tap> taps_;

@@ -17,6 +17,12 @@ void TokenLimits::check_total_bytes(Index bytes, const Tokenizer& tokenizer) con
   }
 }
 
+std::vector<Token> TokenLimits::encode(const Prompt& text, const Tokenizer& tokenizer,
+                                       const PromptMedia* media, After after) const {
+  if (media == nullptr) return tokenizer.encode(text, after);
+  return tokenizer.encode(media->expand(text, prompt, prompt_set_by), after);
+}
+
 Plan::NodeId PlanWriter::write_state(const wording::Frame& frame) {
   limits_.check_bytes(frame.head.bytes() + std::ssize(state_) + frame.tail.bytes(), tokenizer_);
   const std::string head_key = frame.head.key();
@@ -25,11 +31,13 @@ Plan::NodeId PlanWriter::write_state(const wording::Frame& frame) {
 
   const auto [tokens, new_state] = state_tokens_.try_emplace(frame.after_state);
   if (new_state) {
-    tokens->second = tokenizer_.encode(
-        std::string(wording::kCueEnd) + " " + std::string(state_) + frame.after_state, After::text);
+    tokens->second = limits_.encode(
+        Prompt().text(wording::kCueEnd).text(" ").text(state_).text(frame.after_state), tokenizer_,
+        plan_.media(), After::text);
   }
-  const std::vector<Token> head =
-      head_key == usual_head_.key ? usual_head_.tokens : tokenizer_.encode(frame.head);
+  const std::vector<Token> head = head_key == usual_head_.key
+                                      ? usual_head_.tokens
+                                      : limits_.encode(frame.head, tokenizer_, plan_.media());
   const Index before = plan_.tokens();
   const Plan::NodeId head_end = plan_.extend(Plan::kRoot, head);
   head_tokens_ += plan_.tokens() - before;
@@ -42,7 +50,8 @@ Plan::NodeId PlanWriter::write(const wording::Frame& frame) {
   // Under JSON scoring every question has the same long tail.
   if (auto tail = std::pair(state_end, frame.tail.key()); tail != last_tail_) {
     last_tail_ = std::move(tail);
-    const std::vector<Token> tokens = tokenizer_.encode(frame.tail, After::text);
+    const std::vector<Token> tokens =
+        limits_.encode(frame.tail, tokenizer_, plan_.media(), After::text);
     last_end_ = plan_.extend(state_end, tokens);
     written_ += std::ssize(tokens);
   }

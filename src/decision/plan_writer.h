@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "decision/prompt_media.h"
 #include "decision/readout.h"
 #include "decision/wording.h"
 
@@ -15,6 +16,10 @@ struct TokenLimits {
   // Refuses text that cannot fit however it is tokenized, before that takes time.
   void check_bytes(Index bytes, const Tokenizer& tokenizer) const;  // of one prompt
   void check_total_bytes(Index bytes, const Tokenizer& tokenizer) const;
+  // The tokens of a prompt or a part of one, with the media, if any, in the places of their marks.
+  [[nodiscard]] std::vector<Token> encode(const Prompt& text, const Tokenizer& tokenizer,
+                                          const PromptMedia* media,
+                                          Tokenizer::After after = Tokenizer::After::nothing) const;
 };
 
 // The head that most prompts have, tokenized once for all requests.

@@ -22,7 +22,8 @@ std::string meaning_of(const Question& question, const Option& option) {
 
 }  // namespace
 
-Sheet::Sheet(std::span<const Question* const> questions, std::span<const std::string> codes) {
+Sheet::Sheet(std::span<const Question* const> questions, std::span<const std::string> codes,
+             bool own_numbers) {
   // Codes of two letters are known to be one token only after a space.
   compact_ = questions.size() > 10 && std::ranges::all_of(questions, [](const Question* q) {
                return q->options.size() <= 26;
@@ -33,8 +34,12 @@ Sheet::Sheet(std::span<const Question* const> questions, std::span<const std::st
     // Straight after a question's number, a digit would run into it.
     const bool digits =
         question->type == QuestionType::score && question->options.size() <= 9 && !compact_;
+    const bool own =
+        own_numbers && !compact_ && is_numeric(*question) &&
+        std::ranges::all_of(question->options, [](const Option& o) { return o.name.size() == 1; });
     for (std::size_t i = 0; i < question->options.size(); ++i) {
       entry.labels.push_back(question->type == QuestionType::noul ? (i == 0 ? "yes" : "no")
+                             : own                                ? question->options[i].name
                              : digits                             ? std::to_string(i + 1)
                                                                   : codes[i]);
       const std::string meaning = indented(meaning_of(*question, question->options[i]));

@@ -12,7 +12,9 @@ namespace sayso::wording {
 class Sheet {
  public:
   Sheet() = default;
-  Sheet(std::span<const Question* const> questions, std::span<const std::string> codes);
+  // With `own_numbers`, options that are single digits are their own labels.
+  Sheet(std::span<const Question* const> questions, std::span<const std::string> codes,
+        bool own_numbers);
 
   // These take the questions [first, end). With `partial`, a reply may leave some of them out.
   [[nodiscard]] std::string task(std::string_view instructions, Index first, Index end,

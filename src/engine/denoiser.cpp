@@ -45,7 +45,8 @@ Verdict judge(std::vector<float>& row, float temperature, double draw) {
 
 }  // namespace
 
-std::vector<Token> denoise(Runner& runner, std::span<const Token> tokens, std::mt19937& random,
+std::vector<Token> denoise(Runner& runner, std::span<const Token> tokens,
+                           const std::shared_ptr<const PromptMedia>& media, std::mt19937& random,
                            const std::stop_token& stop) {
   const EngineInfo& info = runner.info();
   const Index width =
@@ -58,7 +59,7 @@ std::vector<Token> denoise(Runner& runner, std::span<const Token> tokens, std::m
   std::vector<Token> likeliest;
   std::vector<std::vector<float>> beliefs;
   for (int step = kMostSteps; step > 0; --step) {
-    auto plan = std::make_shared<Plan>();
+    auto plan = std::make_shared<Plan>(media);
     const Plan::NodeId start =
         plan->add_canvas(plan->extend(Plan::kRoot, tokens), canvas, std::exchange(beliefs, {}));
     for (Plan::NodeId row = 0; row < width; ++row)

@@ -52,8 +52,9 @@ std::size_t settled_length(std::string_view text, const std::vector<std::string>
 
 }  // namespace
 
-Generation Generator::run(std::vector<Token> tokens, const GenerationOptions& options,
-                          const std::stop_token& stop,
+Generation Generator::run(std::vector<Token> tokens,
+                          const std::shared_ptr<const PromptMedia>& media,
+                          const GenerationOptions& options, const std::stop_token& stop,
                           const std::function<bool(const std::string&)>& complete) const {
   Generation result;
   result.prompt_tokens = std::ssize(tokens);
@@ -62,12 +63,12 @@ Generation Generator::run(std::vector<Token> tokens, const GenerationOptions& op
   std::vector<Token> ahead;  // last first: a diffusion model writes a whole canvas at once
   const auto next_token = [&] {
     if (runner_.shape().canvas == 0) {
-      auto plan = std::make_shared<Plan>();
+      auto plan = std::make_shared<Plan>(media);
       plan->read(plan->extend(Plan::kRoot, tokens), {}, Plan::Scope::every_logit);
       return pick(runner_.submit(plan, stop).get().readings[0], options, random);
     }
     if (ahead.empty()) {
-      ahead = denoise(runner_, tokens, noise, stop);
+      ahead = denoise(runner_, tokens, media, noise, stop);
       std::ranges::reverse(ahead);
     }
     const Token token = ahead.back();

@@ -16,8 +16,8 @@ class Generator {
         end_of_turn_(format.end_of_answer().segments().front().control) {}
 
   // `complete` may end the text before the model does.
-  Generation run(std::vector<Token> tokens, const GenerationOptions& options,
-                 const std::stop_token& stop,
+  Generation run(std::vector<Token> tokens, const std::shared_ptr<const PromptMedia>& media,
+                 const GenerationOptions& options, const std::stop_token& stop,
                  const std::function<bool(const std::string&)>& complete = {}) const;
 
  private:

@@ -47,7 +47,8 @@ LanguageModel::LanguageModel(const Checkpoint& checkpoint, const EngineOptions& 
                     : options.chat_format,
                 options.settings),
       presets_(presets_for(checkpoint, compiler_)),
-      runner_(checkpoint, options, presets_),
+      senses_(checkpoint, options),
+      runner_(checkpoint, options, presets_, senses_.towers().longest_run),
       info_(runner_.info()),
       limits_{info_.max_context, info_.context_limited_by, options.max_request_tokens},
       max_canvas_(options.max_canvas) {
@@ -55,13 +56,26 @@ LanguageModel::LanguageModel(const Checkpoint& checkpoint, const EngineOptions& 
   compiler_.set_model_context(info_.model_context);
   info_.first_token = presets_.front().front();
   info_.chat_format = compiler_.chat_format().name;
+  info_.fingerprint += senses_.fingerprint();
+  info_.sees = senses_.towers().vision != nullptr;
+  info_.hears = senses_.towers().audio != nullptr;
+  for (const Tower* tower : {senses_.towers().vision.get(), senses_.towers().audio.get()}) {
+    if (tower != nullptr && tower->width() != runner_.shape().width) {
+      fail(ErrorCode::bad_model,
+           "the tower makes rows of {} values and the model takes {}, so it is another model's",
+           tower->width(), runner_.shape().width);
+    }
+  }
 }
 
 LanguageModel::Flight LanguageModel::launch(const Request& request, Index first, Index end,
+                                            const std::shared_ptr<PromptMedia>& media,
                                             const std::stop_token& stop) {
   const bool alone = request.mode == Mode::independent;
   const PriorCache none;  // an audit shows the priors' reads too
-  Flight flight{compiler_.compile(request, first, end, limits_, request.explain ? none : priors_)};
+  Flight flight{
+      compiler_.compile(request, first, end, limits_, request.explain ? none : priors_, media)};
+  senses_.encode(request.media, media.get(), stop);
   flight.on_state = runner_.submit(flight.compiled.on_state.plan, stop, alone);
   flight.on_empty_state = runner_.submit(flight.compiled.on_empty_state.plan, stop, alone);
   return flight;
@@ -82,11 +96,12 @@ void LanguageModel::land(const Request& request, Flight flight, Reply& reply) {
                  reply.reads);
 }
 
-CanvasRead LanguageModel::lay_out(const Request& request, const TokenLimits& limits) const {
+CanvasRead LanguageModel::lay_out(const Request& request, const TokenLimits& limits,
+                                  const std::shared_ptr<PromptMedia>& media) const {
   return {request,
           merged(request.settings, compiler_.defaults()),
           {tokenizer_, compiler_.chat_format(), compiler_.codes(), info_.vocabulary,
-           std::min(max_canvas_, runner_.shape().canvas)},
+           std::min(max_canvas_, runner_.shape().canvas), media},
           limits};
 }
 
@@ -97,7 +112,9 @@ std::future<Reply> LanguageModel::start_on_canvas(Request request, const std::st
                      "unsupported");
   }
   auto kept = std::make_unique<const Request>(std::move(request));
-  CanvasRead read = lay_out(*kept, limits_);
+  const std::shared_ptr<PromptMedia> media = media_of(*kept);
+  CanvasRead read = lay_out(*kept, limits_, media);
+  senses_.encode(kept->media, media.get(), stop);
   std::shared_ptr<const Plan> plan = read.next_plan();
   auto finish = [this, stop, kept = std::move(kept), read = std::move(read), plan,
                  running = runner_.submit(plan, stop)]() mutable {
@@ -120,9 +137,10 @@ std::future<Reply> LanguageModel::start(Request request, const std::stop_token& 
   if (is_diffusion()) return start_on_canvas(std::move(request), stop);
   const Index count = std::ssize(request.questions);
   const Index step = request.mode == Mode::independent ? 1 : count;
+  const std::shared_ptr<PromptMedia> media = media_of(request);
   // Questions that run one after another are compiled together first, so that a refusal comes now.
-  if (step < count) (void)compiler_.compile(request, 0, count, limits_, priors_);
-  Flight flight = launch(request, 0, step, stop);
+  if (step < count) (void)compiler_.compile(request, 0, count, limits_, priors_, media);
+  Flight flight = launch(request, 0, step, media, stop);
   if (priors_pending != nullptr) {
     *priors_pending = !request.explain && flight.compiled.on_empty_state.plan->tokens() > 0;
   }
@@ -132,7 +150,7 @@ std::future<Reply> LanguageModel::start(Request request, const std::stop_token& 
     reply.answers.resize(count);
     land(request, std::move(flight), reply);
     for (Index next = step; next < count; ++next) {
-      land(request, launch(request, next, next + 1, stop), reply);
+      land(request, launch(request, next, next + 1, media, stop), reply);
     }
     return reply;
   };
@@ -147,13 +165,13 @@ TokenLimits LanguageModel::dry_run_limits() const {
 Reply LanguageModel::dry_run(const Request& request) const {
   if (is_diffusion()) {
     Reply reply;
-    CanvasRead read = lay_out(request, dry_run_limits());
+    CanvasRead read = lay_out(request, dry_run_limits(), media_of(request));
     if (request.explain) read.list_reads(*read.next_plan(), {}, reply);
     read.count_tokens(reply);
     return reply;
   }
-  const CompiledQuestions compiled =
-      compiler_.compile(request, 0, std::ssize(request.questions), dry_run_limits(), PriorCache());
+  const CompiledQuestions compiled = compiler_.compile(
+      request, 0, std::ssize(request.questions), dry_run_limits(), PriorCache(), media_of(request));
   Reply reply;
   count_tokens(*compiled.on_state.plan, reply);
   reply.longest_prompt = std::max(reply.longest_prompt, compiled.on_empty_state.plan->depth());
@@ -224,25 +242,41 @@ std::vector<std::vector<float>> LanguageModel::read_canvas(std::span<const Token
   return logits_of(runner_.submit(plan).get());
 }
 
+Generation LanguageModel::generate(std::vector<Token> prompt, const Media& media,
+                                   const std::shared_ptr<PromptMedia>& laid_out,
+                                   const GenerationOptions& options, const std::stop_token& stop,
+                                   const std::function<bool(const std::string&)>& complete) {
+  if (std::ssize(prompt) > limits_.prompt)
+    throw TooManyTokens("the prompt", std::ssize(prompt), limits_.prompt, limits_.prompt_set_by);
+  senses_.encode(media, laid_out.get(), stop);
+  return Generator(runner_, tokenizer_, compiler_.chat_format())
+      .run(std::move(prompt), laid_out, options, stop, complete);
+}
+
 Generation LanguageModel::chat(const std::vector<Message>& messages,
                                const GenerationOptions& options, const std::stop_token& stop) {
   const Prompt prompt = compiler_.chat_format().open(messages, Role::assistant);
   limits_.check_bytes(prompt.bytes(), tokenizer_);
-  std::vector<Token> tokens = tokenizer_.encode(prompt);
+  Media all;
+  for (const Message& message : messages)
+    all.insert(all.end(), message.media.begin(), message.media.end());
+  const std::shared_ptr<PromptMedia> media = senses_.lay_out(all, tokenizer_, runner_.shape());
+  std::vector<Token> tokens = limits_.encode(prompt, tokenizer_, media.get());
   if (tokens.empty()) fail(ErrorCode::invalid, "the conversation is empty");
-  return generator().run(std::move(tokens), options, stop);
+  return generate(std::move(tokens), all, media, options, stop);
 }
 
 WrittenAnswers LanguageModel::write_answers(const Request& request, const std::stop_token& stop) {
-  std::vector<Token> prompt = compiler_.json_prompt(request, limits_);
+  const std::shared_ptr<PromptMedia> media = media_of(request);
+  std::vector<Token> prompt = compiler_.json_prompt(request, limits_, media);
   GenerationOptions options;
   options.max_tokens = 2 * std::ssize(tokenizer_.encode(longest_written_json(request))) + 32;
   const std::string start(wording::kJsonStart);
-  WrittenAnswers written{.generation = generator().run(
-                             std::move(prompt), options, stop,
+  WrittenAnswers written{
+      .generation = generate(std::move(prompt), request.media, media, options, stop,
                              [&](const std::string& text) { return Json::accept(start + text); }),
-                         .error = {},
-                         .picks = {}};
+      .error = {},
+      .picks = {}};
   written.generation.text.insert(0, start);
   try {
     written.picks = parse_written_json(request, written.generation.text);

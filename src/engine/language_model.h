@@ -3,6 +3,7 @@
 #include "decision/canvas.h"
 #include "decision/compiler.h"
 #include "engine/generator.h"
+#include "engine/senses.h"
 #include "learn/feature_reader.h"
 
 namespace sayso {
@@ -47,16 +48,27 @@ class LanguageModel {
   };
 
   [[nodiscard]] bool is_diffusion() const { return runner_.shape().canvas > 0; }
-  [[nodiscard]] CanvasRead lay_out(const Request& request, const TokenLimits& limits) const;
+  [[nodiscard]] CanvasRead lay_out(const Request& request, const TokenLimits& limits,
+                                   const std::shared_ptr<PromptMedia>& media) const;
   std::future<Reply> start_on_canvas(Request request, const std::stop_token& stop);
-  Flight launch(const Request& request, Index first, Index end, const std::stop_token& stop);
+  Flight launch(const Request& request, Index first, Index end,
+                const std::shared_ptr<PromptMedia>& media, const std::stop_token& stop);
   void land(const Request& request, Flight flight, Reply& reply);
   [[nodiscard]] TokenLimits dry_run_limits() const;
-  Generator generator() { return {runner_, tokenizer_, compiler_.chat_format()}; }
+  [[nodiscard]] std::shared_ptr<PromptMedia> media_of(const Request& request) const {
+    check_media_are_placed(request);
+    return senses_.lay_out(request.media, tokenizer_, runner_.shape());
+  }
+  // Towers are slow, so a prompt that is too long is refused before they run.
+  Generation generate(std::vector<Token> prompt, const Media& media,
+                      const std::shared_ptr<PromptMedia>& laid_out,
+                      const GenerationOptions& options, const std::stop_token& stop,
+                      const std::function<bool(const std::string&)>& complete = {});
 
   Tokenizer tokenizer_;
   Compiler compiler_;
   std::vector<std::vector<Token>> presets_;
+  Senses senses_;
   Runner runner_;
   EngineInfo info_;
   TokenLimits limits_;

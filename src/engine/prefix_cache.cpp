@@ -41,9 +41,13 @@ void PrefixCache::release(Slot slot) {
   }
 }
 
-void PrefixCache::evict_one() {
-  const Slot slot = evictable_.begin()->second;
-  evictable_.erase(evictable_.begin());
+void PrefixCache::discard(Slot slot) {
+  release(slot);
+  evict(slot);
+}
+
+void PrefixCache::evict(Slot slot) {
+  evictable_.erase({nodes_[slot].last_use, slot});
   index_.erase(nodes_[slot].key);
   free_.push_back(slot);
   release(parents_[slot]);

@@ -14,13 +14,13 @@ class PrefixCache {
  public:
   struct Key {
     Slot parent;
-    Token token;
+    std::int64_t symbol;  // a token, or minus the content of a tower's row
     std::uint64_t owner;  // 0 is shared. Any other value is a copy that only its owner finds
     std::int32_t layers = kAllLayers;  // whose keys and values the slot holds
 
     bool operator==(const Key&) const = default;
     friend std::size_t hash_value(const Key& key) {
-      return (static_cast<std::size_t>(key.parent) << 32 ^ key.token) +
+      return (static_cast<std::size_t>(key.parent) << 32 ^ key.symbol) +
              (key.owner + key.layers) * 0x9E3779B97F4A7C15;
     }
   };
@@ -36,6 +36,9 @@ class PrefixCache {
   void hold(Slot slot);
   void release(Slot slot);
 
+  // Takes back the last insert, whose slot will not be filled.
+  void discard(Slot slot);
+
   // Forgets everything that is not held.
   void clear();
 
@@ -49,7 +52,8 @@ class PrefixCache {
     std::uint64_t last_use = 0;
   };
 
-  void evict_one();
+  void evict(Slot slot);
+  void evict_one() { evict(evictable_.begin()->second); }
 
   Index capacity_;
   std::uint64_t clock_ = 0;

@@ -9,8 +9,10 @@
 namespace sayso {
 
 Runner::Runner(const Checkpoint& checkpoint, const EngineOptions& options,
-               std::vector<std::vector<Token>> presets) {
-  info_ = describe_run(checkpoint, options);
+               std::vector<std::vector<Token>> presets, Index longest_run)
+    : info_(describe_run(checkpoint, options)),
+      most_rows_(std::max({info_.slice + Scheduler::kSliceSlack, longest_run,
+                           kind_of(checkpoint) == ModelKind::diffusion ? kLongestCanvas : 0})) {
   if (options.precision == Precision::f32) presets.clear();
   load(checkpoint, options, presets);
   // Loading again trades the private copy for the file's pages, which other processes share.
@@ -27,9 +29,7 @@ void Runner::load(const Checkpoint& checkpoint, const EngineOptions& options,
   backend_.reset();
   weights_.reset();
   weights_ = std::make_unique<Weights>(checkpoint, options);
-  backend_ = weights_->make_backend(
-      info_.threads, std::max(info_.slice + Scheduler::kSliceSlack,
-                              kind_of(checkpoint) == ModelKind::diffusion ? kLongestCanvas : 0));
+  backend_ = weights_->make_backend(info_.threads, most_rows_);
   model_ = load_model(checkpoint, *backend_);
   if (shape().reads_checkpoint) weights_->keep_mapped(checkpoint);
   info_.vocabulary = model_->shape().vocabulary;
@@ -109,7 +109,9 @@ void Runner::check_tokens(const Plan& plan) const {
            info_.vocabulary);
     }
   };
-  for (Plan::NodeId id = 1; id <= plan.tokens(); ++id) check(plan.node(id).token);
+  for (Plan::NodeId id = 1; id <= plan.tokens(); ++id) {
+    if (plan.medium_row(id) == nullptr) check(plan.node(id).token);
+  }
   for (const Plan::Read& read : plan.reads()) std::ranges::for_each(read.candidates, check);
 }
 

@@ -12,9 +12,9 @@ namespace sayso {
 // A model on a back end behind a scheduler: plans in, readings out.
 class Runner {
  public:
-  // `presets` are the fixed starts of prompts.
+  // `presets` are the fixed starts of prompts, and `longest_run` is the most rows of a picture.
   Runner(const Checkpoint& checkpoint, const EngineOptions& options,
-         std::vector<std::vector<Token>> presets);
+         std::vector<std::vector<Token>> presets, Index longest_run);
 
   // Checks the plan against the model's limits and queues it. See Scheduler::submit.
   std::future<Scheduler::Result> submit(std::shared_ptr<const Plan> plan, std::stop_token stop = {},
@@ -32,6 +32,7 @@ class Runner {
   void check_tokens(const Plan& plan) const;
 
   EngineInfo info_;
+  Index most_rows_;  // in a pass
   std::unique_ptr<Weights> weights_;
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<Model> model_;

@@ -3,8 +3,17 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "decision/prompt_media.h"
 
 namespace sayso {
+namespace {
+
+std::int64_t symbol_of(const Plan& plan, Plan::NodeId id) {
+  const MediumRow* row = plan.medium_row(id);
+  return row != nullptr ? -static_cast<std::int64_t>(row->content) : plan.node(id).token;
+}
+
+}  // namespace
 
 Scheduler::Scheduler(Options options, std::function<void(const Pass&)> run_pass)
     : options_(std::move(options)), run_pass_(std::move(run_pass)), cache_(options_.slots) {
@@ -117,7 +126,7 @@ void Scheduler::advance(Job& job, Index row_limit) {
   for (; job.next != Plan::kNone; job.next = plan.next(job.next), --job.remaining) {
     const Index row = std::ssize(pass_.rows);
     const Plan::Node& node = plan.node(job.next);
-    // A canvas is never split, so one that is wider than a slice gets a pass of its own.
+    // A run is never split, so one that is wider than a slice gets a pass of its own.
     if (row > 0 && row + node.ahead >= row_limit && row + job.remaining > row_limit + kSliceSlack)
       return;
     const Slot parent = node.position == 0 ? kNoSlot : job.path[node.position - 1];
@@ -127,19 +136,24 @@ void Scheduler::advance(Job& job, Index row_limit) {
     job.path.resize(node.position);
 
     if (node.on_canvas) {
-      if (!add_canvas(job, parent)) return;
+      if (!add_run(job, parent, --canvas_owners_)) return;
       continue;
     }
 
     // Presets are more exact than a pass would be, so even a job that runs alone uses them.
-    Slot slot = cache_.find({parent, node.token, 0});
+    const std::int64_t symbol = symbol_of(plan, job.next);
+    Slot slot = cache_.find({parent, symbol, 0});
     if (job.owner != 0 && slot >= preset_slots_) slot = kNoSlot;
     if (job.owner == 0 && slot == kNoSlot && plan.layers() != kAllLayers) {
-      slot = cache_.find({parent, node.token, 0, plan.layers()});
+      slot = cache_.find({parent, symbol, 0, plan.layers()});
     }
     const bool fresh = slot == kNoSlot;
+    if (fresh && node.ahead > 0) {
+      if (!add_run(job, parent, job.owner)) return;
+      continue;
+    }
     cache_.hold(slot);
-    if (fresh) slot = cache_.insert({parent, node.token, job.owner, plan.layers()});
+    if (fresh) slot = cache_.insert({parent, symbol, job.owner, plan.layers()});
     if (slot == kNoSlot) return;  // this pass's rows hold the rest; the next pass has room
     cache_.release(parent);
     job.path.push_back(slot);
@@ -152,28 +166,27 @@ void Scheduler::advance(Job& job, Index row_limit) {
   }
 }
 
-// Takes a private slot for every row, or none. Leaves the job at the canvas's last row. The caller
-// holds the parent, and that hold becomes the job's.
-bool Scheduler::add_canvas(Job& job, Slot parent) {
-  const Plan::NodeId first = job.next;
-  const std::int32_t last = job.plan->node(first).ahead;
+// Takes a slot for every row that is left of a run, or for none, and leaves the job at the last.
+// The caller holds the parent, and that hold becomes the job's. The start of a picture may have
+// stayed in the cache without its end: it has the bits that it would get again.
+bool Scheduler::add_run(Job& job, Slot parent, std::uint64_t owner) {
+  const Plan& plan = *job.plan;
   const std::size_t start = job.path.size();
-  const std::uint64_t owner = --canvas_owners_;
-  Slot held = parent;
-  for (std::int32_t i = 0; i <= last; ++i) {
-    const Slot slot = cache_.insert({held, job.plan->node(first + i).token, owner});
+  const std::int32_t last = plan.node(job.next).ahead;
+  Plan::NodeId node = job.next;
+  for (std::int32_t i = 0; i <= last; ++i, node = plan.next(node)) {
+    const Slot slot = cache_.insert(
+        {i == 0 ? parent : job.path.back(), symbol_of(plan, node), owner, plan.layers()});
     if (slot == kNoSlot) {
-      cache_.hold(parent);
-      cache_.release(held);
-      job.path.resize(start);
+      for (; job.path.size() > start; job.path.pop_back()) cache_.discard(job.path.back());
       return false;
     }
-    cache_.release(std::exchange(held, slot));
     job.path.push_back(slot);
   }
   for (std::int32_t i = 0; i <= last; ++i) {
-    job.next = first + i;
+    if (i > 0) job.next = plan.next(job.next);
     add_row(job, job.path[start + i], true);
+    cache_.release(std::exchange(parent, job.path[start + i]));
   }
   job.remaining -= last;
   return true;
@@ -184,8 +197,21 @@ void Scheduler::add_row(Job& job, Slot slot, bool fresh) {
   const Plan::Node& node = plan.node(job.next);
   const Index row = std::ssize(pass_.rows);
   cache_.hold(slot);
-  pass_.rows.push_back({node.token, node.position, slot, fresh, plan.layers(), node.behind,
-                        node.ahead, node.on_canvas, plan.belief(job.next)});
+  pass_.rows.push_back({node.token,
+                        node.position,
+                        slot,
+                        fresh,
+                        plan.layers(),
+                        node.behind,
+                        node.ahead,
+                        node.on_canvas,
+                        plan.belief(job.next),
+                        {},
+                        plan.shifts(job.next)});
+  if (const MediumRow* medium = plan.medium_row(job.next)) {
+    pass_.rows.back().token = 0;  // Gemma's padding, which its per-layer embeddings look up
+    pass_.rows.back().embedding = medium->values;
+  }
   for (Index index = node.last_read; index != Plan::kNone;) {
     const Plan::Read& read = plan.reads()[index];
     Reading& reading = job.result.readings[index];

@@ -66,7 +66,7 @@ class Scheduler {
   void admit();
   void fill_pass();
   void advance(Job& job, Index row_limit);
-  bool add_canvas(Job& job, Slot parent);
+  bool add_run(Job& job, Slot parent, std::uint64_t owner);
   void add_row(Job& job, Slot slot, bool fresh);
   void run_pass();
   void retire(Job& job, const std::exception_ptr& failure);

@@ -19,7 +19,9 @@ Routing::Routing(const Request& request, const Profile* profile)
              request.media} {
   for (const Question& question : request.questions) {
     Match& match = matches_.emplace_back();
-    if (profile != nullptr) match.fitted = profile->find(question, request.instructions);
+    // A profile's heads were fitted on text, and its encoder would read only the media's marks.
+    if (profile != nullptr && request.media.empty())
+      match.fitted = profile->find(question, request.instructions);
     if (match.fitted == nullptr) {
       plain_.questions.push_back(question);
       continue;

@@ -14,9 +14,10 @@ struct ModelShape {
   Index context = 0;
   Index width = 0;  // of a hidden state
   Index layers = 0;
-  Index products_per_token = 0;   // multiply-adds in the layers' weights
-  Index canvas = 0;               // the longest, for a diffusion model
-  bool reads_checkpoint = false;  // while it runs, so the files must stay mapped
+  Index products_per_token = 0;    // multiply-adds in the layers' weights
+  Index canvas = 0;                // the longest, for a diffusion model
+  bool reads_checkpoint = false;   // while it runs, so the files must stay mapped
+  bool pictures_are_runs = false;  // whose rows see each other
 };
 
 // A network, prepared on one back end.

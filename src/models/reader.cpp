@@ -6,6 +6,15 @@
 
 namespace sayso {
 
+std::string_view name_within_towers(std::string_view tensor) {
+  for (const char* tower : {"vision_tower.", "embed_vision.", "audio_tower.", "embed_audio.",
+                            "visual.", "vision_model.", "connector."}) {
+    if (const std::size_t at = tensor.find(tower); at != std::string_view::npos)
+      return tensor.substr(at);
+  }
+  return {};
+}
+
 const Json* ModelReader::find(const Name& name) const {
   if (pick(name).empty()) return nullptr;
   const Json& all = checkpoint_.metadata;
@@ -77,6 +86,12 @@ Index ModelReader::rows_of(const Name& module) const {
   return has_weights(module) ? checkpoint_.tensors.at(pick(module) + ".weight").rows : 0;
 }
 
+Index ModelReader::size_of(const Name& module) const {
+  return has_weights(module)
+             ? rows_of(module) * checkpoint_.tensors.at(pick(module) + ".weight").width
+             : 0;
+}
+
 const Tensor& ModelReader::take(const std::string& name, Index rows, Index width) {
   used_.insert(name);
   return checkpoint_.tensor(name, rows, width);
@@ -96,7 +111,15 @@ LayerNorm ModelReader::layer_norm(const Name& module, Index width, float epsilon
 }
 
 LinearSpec::Part ModelReader::part(const Name& module, Index outputs, Index inputs) {
-  LinearSpec::Part part{weights(module, outputs, inputs), {}, {}};
+  const Index rows = rows_of(module);
+  const bool folded =
+      outputs > 0 && rows % outputs == 0 && size_of(module) == outputs * inputs && rows > 0;
+  LinearSpec::Part part{
+      folded ? weights(module, rows, outputs * inputs / rows) : weights(module, outputs, inputs),
+      {},
+      {}};
+  part.weights.rows = outputs;
+  part.weights.width = inputs;
   products_ += outputs * inputs;
   const std::string bias = pick(module) + ".bias";
   if (checkpoint_.tensors.contains(bias)) part.bias = take(bias, 1, outputs).decode();
@@ -112,7 +135,9 @@ void ModelReader::ignore(const Name& module) {
 
 void ModelReader::check_all_used() const {
   for (const auto& [name, tensor] : checkpoint_.tensors) {
-    if (!used_.contains(name)) {
+    // A language model passes over the towers in its files, which name them from the model down.
+    const std::size_t within = name_within_towers(name).size();
+    if (!used_.contains(name) && (within == 0 || within == name.size())) {
       fail(ErrorCode::bad_model, "tensor {} has no place in a {} model with these settings", name,
            architecture());
     }

@@ -21,6 +21,9 @@ struct Name {
   }
 };
 
+// If a tensor of a safetensors file is a tower's: its name from the tower's own on. Else nothing.
+std::string_view name_within_towers(std::string_view tensor);
+
 // Reads a family's settings and weights from either format, and checks types, ranges and shapes.
 class ModelReader {
  public:
@@ -42,14 +45,22 @@ class ModelReader {
   // These take a module's name, and add ".weight" or ".bias".
   [[nodiscard]] bool has_weights(const Name& module) const;
   [[nodiscard]] Index rows_of(const Name& module) const;
+  [[nodiscard]] Index size_of(const Name& module) const;  // in values
   const Tensor& weights(const Name& module, Index rows, Index width);
   Norm norm(const Name& module, Index width, float epsilon);
   LayerNorm layer_norm(const Name& module, Index width, float epsilon);
-  LinearSpec::Part part(const Name& module, Index outputs, Index inputs);  // with a bias, if any
+  // With a bias, if any. A convolution's weights count as [outputs, all of their other dimensions].
+  LinearSpec::Part part(const Name& module, Index outputs, Index inputs);
 
   const Tensor& tensor(const Name& name, Index rows, Index width) {
     return take(pick(name), rows, width);
-  }                                                           // by its whole name
+  }                                                      // by its whole name
+  const Tensor& tensor(const Name& name, Index width) {  // with any number of rows
+    return tensor(name, has_tensor(name) ? checkpoint_.tensors.at(pick(name)).rows : 0, width);
+  }
+  [[nodiscard]] bool has_tensor(const Name& name) const {
+    return checkpoint_.tensors.contains(pick(name));
+  }
   [[nodiscard]] Index products() const { return products_; }  // the sizes of all parts so far
 
   // A tensor that nothing has asked for means a network that is not the one we would run.

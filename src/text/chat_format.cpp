@@ -19,6 +19,7 @@ struct Markup {
   std::string_view empty_thought = "<think>\n\n</think>\n\n";
   std::string_view thought_sign = "<think>";  // in a template that can open one
   bool trims = false;                         // whatever the template says
+  std::string_view before_answer = {};
 };
 
 const std::vector<Markup>& markups() {
@@ -47,6 +48,13 @@ const std::vector<Markup>& markups() {
        "<|channel>thought\n<channel|>",
        "<channel|>",
        true},
+      {.name = "smolvlm",
+       .signs = {"<end_of_utterance>"},
+       .control = "<end_of_utterance>",
+       .begins = true,
+       .openings = {"System: ", "User: ", "Assistant:"},
+       .closings = {"<end_of_utterance>\n", "<end_of_utterance>\n", "<end_of_utterance>\n"},
+       .before_answer = " "},
       {"llama2",
        {"[INST]", "<<SYS>>"},
        "</s>",
@@ -80,7 +88,7 @@ const Markup& find_markup(std::string_view name, std::string_view source) {
                                   });
     if (name == "auto" ? recognised : name == markup.name) return markup;
   }
-  constexpr std::string_view kChoices = "chatml, gemma4, llama3, llama2, zephyr or none";
+  constexpr std::string_view kChoices = "chatml, gemma4, llama3, llama2, smolvlm, zephyr or none";
   if (name != "auto") {
     fail(ErrorCode::invalid, "the chat format \"{}\" is not one of {}", name, kChoices);
   }
@@ -112,6 +120,7 @@ ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::string_view name)
     format.closings[role] = tokenizer.markup(markup.closings[role]);
   }
   format.user_after_system = tokenizer.markup(markup.user_after_system);
+  format.before_answer = markup.before_answer;
   format.trims = markup.trims || contains(source, "|trim") || contains(source, "| trim");
   // A template that can open a thought in the model's turn is given an empty one.
   format.empty_thought = tokenizer.markup(markup.empty_thought);
@@ -126,7 +135,8 @@ ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::string_view name)
 Prompt ChatFormat::hand_over() const {
   return Prompt(closings[static_cast<int>(Role::user)])
       .append(openings[static_cast<int>(Role::assistant)])
-      .append(no_thinking);
+      .append(no_thinking)
+      .text(before_answer);
 }
 
 Prompt ChatFormat::end_of_answer() const {
@@ -143,6 +153,7 @@ Prompt ChatFormat::open(const std::vector<Message>& turns, Role next) const {
   };
   for (const Message& turn : turns) {
     prompt.append(opening(turn.role))
+        .text(turn.role == Role::assistant ? before_answer : "")
         .text(trims ? trimmed(turn.text) : turn.text)
         .append(closings[static_cast<int>(turn.role)]);
     after_system = turn.role == Role::system;

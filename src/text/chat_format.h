@@ -19,7 +19,7 @@ struct ChatFormat {
   // These turns, then the opening of one for `next`. The model's own turn has thinking off.
   [[nodiscard]] Prompt open(const std::vector<Message>& turns, Role next) const;
 
-  // Closes the user's turn and opens the model's.
+  // Closes the user's turn and opens the model's, for text of ours to follow.
   [[nodiscard]] Prompt hand_over() const;
 
   // What the model writes when its answer is complete: the end of its turn, or of the line.
@@ -29,8 +29,9 @@ struct ChatFormat {
   Prompt begin;
   Prompt openings[3];  // by role
   Prompt closings[3];
-  Prompt user_after_system;  // replaces the user's opening there
-  bool trims = false;        // the blanks around a turn's text
+  Prompt user_after_system;   // replaces the user's opening there
+  bool trims = false;         // the blanks around a turn's text
+  std::string before_answer;  // what the model itself would start its turn with
   Prompt empty_thought;
   Prompt no_thinking;  // that, if the model's turn must start with it
 };

@@ -84,6 +84,7 @@ Prompt Tokenizer::markup(std::string_view text) const {
 }
 
 std::string Tokenizer::decode(Token token) const {
+  if (token < 0) return "\u25A1";                   // a tower's row
   if (token >= spec_.vocabulary.size()) return "";  // a model's head may have spare rows
   const auto& [text, kind] = spec_.vocabulary[token];
   if (kind != PieceKind::ordinary) return text;

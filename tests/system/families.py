@@ -73,15 +73,32 @@ A4B = {
     "hidden_size_per_layer_input": 0,
 }
 VISION = {
-    "hidden_size": 16,
-    "intermediate_size": 16,
-    "num_hidden_layers": 1,
+    "hidden_size": 48,
+    "intermediate_size": 80,
+    "num_hidden_layers": 2,
     "num_attention_heads": 2,
     "num_key_value_heads": 2,
-    "head_dim": 8,
-    "position_embedding_size": 16,
-    "use_clipped_linears": True,
+    "head_dim": 24,
+    "position_embedding_size": 900,
 }
+AUDIO = {
+    "hidden_size": 48,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "subsampling_conv_channels": [128, 8],
+    "attention_logit_cap": 50.0,
+    "output_proj_dims": 72,
+}
+QWEN_VISION = {
+    "depth": 2,
+    "hidden_size": 48,
+    "intermediate_size": 80,
+    "num_heads": 3,
+    "out_hidden_size": 96,
+    "num_position_embeddings": 49,
+}
+GEMMA_MEDIA = ["<|image>", "<image|>", "<|audio>", "<audio|>"]
+PLACEHOLDERS = {"image_token_id": 500, "video_token_id": 501}
 
 
 def gemma_tokenizer(folder):
@@ -89,14 +106,20 @@ def gemma_tokenizer(folder):
     merges = [("▁", chr(letter)) for letter in range(65, 91)]
     merges += [("y", "e"), ("ye", "s"), ("n", "o"), ("▁", "yes"), ("▁", "no"), ("\n", "\n")]
     pieces = GEMMA_MARKERS + [f"<0x{byte:02X}>" for byte in range(256)]
-    pieces += ["▁", "\n", *map(chr, range(33, 127)), *("".join(pair) for pair in merges)]
+    pieces += [
+        "▁",
+        "\n",
+        *map(chr, range(33, 127)),
+        *("".join(pair) for pair in merges),
+        *GEMMA_MEDIA,
+    ]
     vocabulary = {piece: i for i, piece in enumerate(pieces)}
     tokenizer = tokenizers.Tokenizer(
         tokenizers.models.BPE(vocabulary, merges, unk_token="<unk>", byte_fallback=True)
     )
     tokenizer.normalizer = tokenizers.normalizers.Replace(" ", "▁")
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Split(" ", "merged_with_previous")
-    tokenizer.add_special_tokens(GEMMA_MARKERS)
+    tokenizer.add_special_tokens(GEMMA_MARKERS + GEMMA_MEDIA)
     tokenizer.save(str(folder / "tokenizer.json"))
     settings = {"chat_template": GEMMA_TEMPLATE, "bos_token": "<bos>", "eos_token": "<eos>"}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
@@ -105,11 +128,17 @@ def gemma_tokenizer(folder):
 def randomise(model):
     """Fresh norms and scalars are 1, and would hide their own absence."""
     for name, values in [*model.named_parameters(), *model.named_buffers()]:
-        if name.endswith(("scale", "scalar")) and "embed_scale" not in name:
+        if name.endswith(("_min", "_max")):
+            values.data.uniform_(0.8, 2).mul_(-1 if name.endswith("min") else 1)
+        elif name.endswith(("std_bias", "per_dim_scale")):
+            values.data.normal_()
+        elif name.endswith(("scale", "scalar")) and "embed_scale" not in name:
             values.data.uniform_(0.6, 1.4)
         elif isinstance(values, torch.nn.Parameter):
-            gain = "norm" in name and (
-                "qwen" not in model.config.model_type or "linear_attn" in name
+            gain = (
+                "norm" in name
+                and "bias" not in name
+                and ("qwen" not in model.config.model_type or re.search("linear_attn|visual", name))
             )
             sharp = re.search("[qk]_norm", name) and gain  # Gemma does not scale its scores
             spread = 0.5 if "conv1d" in name else 0.2 if values.ndim == 1 else 0.1
@@ -118,7 +147,7 @@ def randomise(model):
             )
 
 
-def save(folder, family, **settings):
+def save(folder, family, vision=None, audio=AUDIO, **settings):
     """`family` is qwen3_5, gemma4 or diffusion_gemma, as released, or the first two with _text."""
     torch.manual_seed(0)
     text = {**(QWEN if family.startswith("qwen") else GEMMA), **settings}
@@ -126,32 +155,37 @@ def save(folder, family, **settings):
         config = transformers.AutoConfig.for_model(family, **text)
         model = transformers.AutoModelForCausalLM.from_config(config)
     elif family == "qwen3_5":
-        vision = {
-            "depth": 1,
-            "hidden_size": 16,
-            "intermediate_size": 16,
-            "num_heads": 2,
-            "out_hidden_size": 96,
-            "num_position_embeddings": 16,
-        }
         config = transformers.Qwen3_5Config(
             text_config=text,
-            vision_config=vision,
+            vision_config=vision or QWEN_VISION,
+            **PLACEHOLDERS,
             tie_word_embeddings=text.get("tie_word_embeddings", False),
         )
         model = transformers.Qwen3_5ForConditionalGeneration(config)
     elif family == "gemma4":
         model = transformers.Gemma4ForConditionalGeneration(
-            transformers.Gemma4Config(text_config=text, vision_config=VISION)
+            transformers.Gemma4Config(
+                text_config=text,
+                vision_config=vision or VISION | {"use_clipped_linears": True},
+                audio_config=audio,
+                audio_token_id=502,
+                **PLACEHOLDERS,
+            )
         )
     else:
         config = transformers.DiffusionGemmaConfig(
-            text_config=text, vision_config=VISION, canvas_length=48
+            text_config=text,
+            vision_config=VISION | {"standardize": True},
+            canvas_length=48,
+            image_token_id=500,
         )
         model = transformers.DiffusionGemmaForBlockDiffusion(config)
     randomise(model.eval())
     model.save_pretrained(folder)
-    (tiny.byte_tokenizer if family.startswith("qwen") else gemma_tokenizer)(folder)
+    if family.startswith("qwen"):
+        tiny.byte_tokenizer(folder, "<|vision_start|>", "<|vision_end|>")
+    else:
+        gemma_tokenizer(folder)
     return model
 
 
@@ -163,7 +197,7 @@ def text_tensors(model):
             r"model\.encoder\.language_model\.(layers\.\d+\.)layer_scalar", name
         ):
             tensors[found[1] + "encoder_scalar"] = values.numpy()
-        elif not re.search(r"encoder\.|visual|vision", name):
+        elif not re.search(r"encoder\.|visual|vision|audio", name):
             tensors[re.sub(r"^model\.(language_model\.|decoder\.)?", "", name)] = values.numpy()
     if model.config.tie_word_embeddings:
         del tensors["lm_head.weight"]
@@ -222,6 +256,7 @@ def add_qwen35_settings(writer, c):
     writer.add_key_length(c.head_dim)
     writer.add_rope_freq_base(c.rope_parameters["rope_theta"])
     writer.add_rope_dimension_count(c.head_dim // 4)
+    writer.add_rope_dimension_sections([*c.rope_parameters["mrope_section"], 0])
     writer.add_ssm_conv_kernel(c.linear_conv_kernel_dim)
     writer.add_ssm_state_size(c.linear_key_head_dim)
     writer.add_ssm_group_count(c.linear_num_key_heads)
@@ -245,7 +280,9 @@ def add_gemma_settings(writer, c, folder):
     model = json.loads((folder / "tokenizer.json").read_text())["model"]
     writer.add_tokenizer_model("gemma4")
     writer.add_token_list(list(model["vocab"]))
-    writer.add_token_types([3 if piece in GEMMA_MARKERS else 1 for piece in model["vocab"]])
+    writer.add_token_types(
+        [3 if piece in GEMMA_MARKERS + GEMMA_MEDIA else 1 for piece in model["vocab"]]
+    )
     writer.add_token_merges([" ".join(pair) for pair in model["merges"]])
     writer.add_bos_token_id(2)
     writer.add_eos_token_id(1)

@@ -18,6 +18,7 @@ MEDIUM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+SEEING = "HuggingFaceTB/SmolVLM-256M-Instruct"
 TICKET = json.loads((ROOT / "examples/ticket.json").read_text())
 
 

@@ -15,7 +15,7 @@ CHATML = (
 )
 
 
-def byte_tokenizer(folder):
+def byte_tokenizer(folder, *markers):
     """Single bytes, a space joined to each capital, and ChatML's markers."""
     pieces = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
     merges = [("Ġ", chr(letter)) for letter in range(65, 91)]
@@ -23,7 +23,7 @@ def byte_tokenizer(folder):
     model = tokenizers.models.BPE({piece: i for i, piece in enumerate(pieces)}, merges)
     tokenizer = tokenizers.Tokenizer(model)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.add_special_tokens(["<|im_start|>", "<|im_end|>"])
+    tokenizer.add_special_tokens(["<|im_start|>", "<|im_end|>", *markers])
     tokenizer.save(str(folder / "tokenizer.json"))
     (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": CHATML}))
 

@@ -53,6 +53,69 @@ TEST_P(Operations, GatedProduct) {
   }
 }
 
+TEST_P(Operations, ClampsLieBetweenTheNormAndTheActivation) {
+  const Tensor input = tensors.matrix(9, 100);
+  const LinearSpec spec{{tensors.values(100, 1, 0.3F), 1e-5F},
+                        {{tensors.matrix(70, 100, 0.2F), tensors.values(70), {}}},
+                        Activation::silu,
+                        {-0.5F, 1.2F},
+                        {-1.5F, 2}};
+  for (const bool int8 : {false, true}) {
+    const Floats got = project(int8, spec, input, 70, 9);
+    for (Index row = 0; row < input.rows; ++row) {
+      Vector x = normalised(row_of(input, row), spec.norm);
+      for (double& value : x) value = std::clamp<double>(value, -0.5F, 1.2F);
+      Vector expected;
+      for (Index i = 0; i < 70; ++i) {
+        const double sum =
+            std::clamp(dot(x, row_of(spec.parts[0].weights, i)) + spec.parts[0].bias[i], -1.5, 2.0);
+        expected.push_back(sum / (1 + std::exp(-sum)));
+      }
+      EXPECT_LT(relative_error(got[row], expected), int8 ? kInt8Error : kF32Error);
+    }
+  }
+}
+
+TEST_P(Operations, ARowMixesWithTheFewBeforeIt) {
+  constexpr Index kWidth = 72;
+  constexpr Index kDim = 24;
+  const Tensor input = tensors.matrix(11, kWidth);
+  const NearbySpec nearby{3, tensors.values(kDim, 0.3F, 0.1F), 1.5F, tensors.values(4 * kWidth), 5};
+  const ConvolutionSpec convolution{tensors.values(3 * kWidth),
+                                    {tensors.values(kWidth, 1, 0.3F), 1e-5F}};
+  const auto backend = make_backend(true);
+  const Floats attended =
+      map_rows(*backend, chain_of(11), input, kWidth, 11,
+               [&](const Rows& in, Rows& out) { backend->attend_nearby(nearby, in, in, in, out); });
+  const Floats convolved =
+      map_rows(*backend, chain_of(11), input, kWidth, 11,
+               [&](const Rows& in, Rows& out) { backend->convolve(convolution, in, out); });
+  for (Index row = 0; row < input.rows; ++row) {
+    const Vector query = row_of(input, row);
+    Vector mixed(kWidth);
+    Vector totals(3);
+    Vector sums(kWidth);
+    for (Index back = 0; back <= std::min<Index>(row, 3); ++back) {
+      const Vector x = row_of(input, row - back);
+      Vector weights(3);
+      for (Index i = 0; i < kWidth; ++i)
+        weights[i / kDim] += query[i] * nearby.query_scales[i % kDim] *
+                             (1.5 * x[i] + nearby.distance_keys[back * kWidth + i]);
+      for (Index head = 0; head < 3; ++head)
+        totals[head] += weights[head] = std::exp(5 * std::tanh(weights[head] / 5));
+      for (Index i = 0; i < kWidth; ++i) {
+        mixed[i] += weights[i / kDim] * x[i];
+        sums[i] += back < 3 ? convolution.filters[(2 - back) * kWidth + i] * x[i] : 0;
+      }
+    }
+    for (Index i = 0; i < kWidth; ++i) mixed[i] /= totals[i / kDim];
+    sums = normalised(sums, convolution.norm);
+    for (double& sum : sums) sum /= 1 + std::exp(-sum);
+    EXPECT_LT(relative_error(attended[row], mixed), kF32Error);
+    EXPECT_LT(relative_error(convolved[row], sums), kF32Error);
+  }
+}
+
 // A lone spike rotates into +-127 in every channel, which is where byte multiplies saturate.
 TEST_P(Operations, ProductsDoNotSaturate) {
   const Tensor spikes = tensors.identity(64);

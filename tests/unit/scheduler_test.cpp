@@ -3,9 +3,11 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 #include <semaphore>
 
+#include "decision/prompt_media.h"
 #include "sayso/error.h"
 
 namespace sayso {
@@ -21,7 +23,9 @@ float hash_of(const std::vector<Token>& path) {
 struct PathModel {
   void operator()(const Pass& pass) {
     for (const Pass::Row& row : pass.rows) {
-      if (row.fresh) stored.at(row.slot) = row.token;
+      if (row.fresh)
+        stored.at(row.slot) =
+            row.embedding.empty() ? row.token : static_cast<Token>(row.embedding[0]);
     }
     for (const Pass::Read& read : pass.reads) {
       std::vector<Token> path;
@@ -114,6 +118,45 @@ TEST(Scheduler, ACanvasIsNeitherSplitNorShared) {
   EXPECT_EQ(result.computed, 20 + 6 * 16);
   for (int read = 0; read < 6; ++read) {
     EXPECT_EQ(result.readings[read].logits[0], hash_of(plan->path_to(plan->reads()[read].node)));
+  }
+}
+
+TEST(Scheduler, PicturesAreKnownByTheirContentAndNeverSplit) {
+  std::vector<float> values(100);
+  std::iota(values.begin(), values.end(), 0.0F);
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const Index slots = 60 + static_cast<Index>(random() % 60);
+    PathModel model{std::vector<Token>(slots)};
+    Scheduler scheduler(
+        {1, slots, 8 + static_cast<Index>(random() % 30), {}}, [&](const Pass& pass) {
+          for (Index row = 0; row < std::ssize(pass.rows); ++row) {
+            if (pass.rows[row].ahead > 0) {
+              ASSERT_EQ(pass.parents[pass.rows.at(row + 1).slot], pass.rows[row].slot);
+            }
+          }
+          model(pass);
+        });
+    std::vector<std::pair<float, std::future<Scheduler::Result>>> jobs;
+    for (int job = 0; job < 25; ++job) {
+      const auto media = std::make_shared<PromptMedia>();
+      std::vector<Token> tokens;
+      std::vector<Token> seen;
+      for (unsigned picture = 0; picture <= random() % 2; ++picture) {
+        const auto first = static_cast<Token>(10 + 30 * (random() % 3));
+        for (Token row = 0; row < 25; ++row) {
+          tokens.push_back(media->add_row(
+              {static_cast<std::uint64_t>(first + row), {&values[first + row], 1}, 24 - row}));
+          seen.push_back(first + row);
+        }
+        seen.push_back(tokens.emplace_back(1));
+      }
+      auto plan = std::make_shared<Plan>(media);
+      plan->read(plan->extend(Plan::kRoot, tokens), {0});
+      jobs.emplace_back(hash_of(seen), scheduler.submit(plan, {}, random() % 5 == 0));
+    }
+    for (auto& [expected, future] : jobs)
+      ASSERT_EQ(future.get().readings[0].logits[0], expected) << seed;
   }
 }
 

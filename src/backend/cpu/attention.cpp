@@ -35,12 +35,12 @@ std::unique_ptr<Attention> AttentionStore::add_layer(const AttentionSpec& spec) 
          kMaxHeadDim);
   }
   auto rotation = std::find_if(rotations_.begin(), rotations_.end(), [&](const Rotation& other) {
-    return other.frequencies == spec.frequencies;
+    return other.frequencies == spec.frequencies && other.axes == spec.axes;
   });
   if (rotation == rotations_.end()) {
     rotation = rotations_.insert(
-        rotation,
-        {spec.frequencies, std::vector<float>(workspace_.max_rows * 2 * spec.frequencies.size())});
+        rotation, {spec.frequencies, spec.axes,
+                   std::vector<float>(workspace_.max_rows * 2 * spec.frequencies.size())});
   }
   const Index record_bytes =
       Index{sizeof(RecordScales)} + 2 * round_up(spec.head_dim, kHeadStep) * kernels_.value_bytes;
@@ -92,18 +92,22 @@ void AttentionStore::select_rows() {
   const std::span<const Index> rows = workspace_.rows;
   origins_.clear();
   horizons_.clear();
+  causal_horizons_.clear();
   for (const Index row : rows) {
     origins_.push_back(pass.rows[row].position - pass.rows[row].behind);
     horizons_.push_back(pass.rows[row].position + pass.rows[row].ahead);
+    causal_horizons_.push_back(pass.rows[row].on_canvas ? horizons_.back()
+                                                        : pass.rows[row].position);
   }
   pages_.build(pass, rows);
   for (Rotation& rotation : rotations_) {
     const Index half = std::ssize(rotation.frequencies);
     for_each_item(workspace_.threads, std::ssize(rows), [&](Index row, int /*thread*/) {
       float* angles = rotation.angles.data() + row * 2 * half;
+      const Pass::Row& at = workspace_.row(row);
       for (Index i = 0; i < half; ++i) {
-        const float angle =
-            static_cast<float>(workspace_.row(row).position) * rotation.frequencies[i];
+        const std::int32_t shift = at.shifts[rotation.axes.empty() ? 0 : rotation.axes[i]];
+        const float angle = static_cast<float>(at.position + shift) * rotation.frequencies[i];
         angles[i] = std::cos(angle);
         angles[half + i] = std::sin(angle);
       }
@@ -111,11 +115,11 @@ void AttentionStore::select_rows() {
   }
 }
 
-void AttentionStore::remember(const Attention& handle, const Matrix& keys_values) {
+void AttentionStore::remember(const Attention& handle, const Matrix& keys, const Matrix& values) {
   const Layer& layer = layer_of(handle);
   const Index dim = layer.spec.head_dim;
   const Index heads = layer.spec.key_heads;
-  const Index values_at = layer.spec.values_are_keys ? 0 : heads * dim;
+  const Index values_at = layer.spec.values_are_keys || &keys != &values ? 0 : heads * dim;
   HeadTurn value_turn = head_turn(layer.spec, layer.spec.value_norm);
   value_turn.pairs = 0;
   const HeadTurn turn = head_turn(layer.spec, layer.spec.key_norm);
@@ -124,10 +128,10 @@ void AttentionStore::remember(const Attention& handle, const Matrix& keys_values
     float* room = workspace_.per_thread.part(thread);
     const float* angles = layer.rotation->angles.data() + row * 2 * turn.pairs;
     for (Index head = 0; head < heads; ++head) {
-      const float* raw = keys_values.row(row) + head * dim;
-      const float* key = workspace_.kernels().turn_head(raw, turn, angles, room);
-      const float* value =
-          workspace_.kernels().turn_head(raw + values_at, value_turn, nullptr, room + kMaxHeadDim);
+      const float* key =
+          workspace_.kernels().turn_head(keys.row(row) + head * dim, turn, angles, room);
+      const float* value = workspace_.kernels().turn_head(values.row(row) + values_at + head * dim,
+                                                          value_turn, nullptr, room + kMaxHeadDim);
       kernels_.store(key, value, dim, records(layer, head), workspace_.row(row).slot);
     }
   });
@@ -155,7 +159,7 @@ void AttentionStore::attend(const Attention& handle, const Matrix& queries, Matr
          .angles = layer.rotation->angles.data(),
          .scale = spec.scale != 0 ? spec.scale : 1 / std::sqrt(static_cast<float>(spec.head_dim)),
          .origins = origins_.data(),
-         .horizons = horizons_.data(),
+         .horizons = (spec.sees_runs ? horizons_ : causal_horizons_).data(),
          .window = spec.window != 0 ? spec.window : INT32_MAX,
          .pages = pages_.pages().data(),
          .page_count = std::ssize(pages_.pages()),

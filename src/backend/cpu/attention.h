@@ -20,12 +20,14 @@ class AttentionStore {
 
   // Call this whenever the rows in play have changed.
   void select_rows();
-  void remember(const Attention& handle, const Matrix& keys_values);
+  // If `keys` and `values` are one matrix, the values follow the keys in it.
+  void remember(const Attention& handle, const Matrix& keys, const Matrix& values);
   void attend(const Attention& handle, const Matrix& queries, Matrix& out);
 
  private:
   struct Rotation {
     std::vector<float> frequencies;
+    std::vector<Index> axes;
     std::vector<float> angles;  // [row][cosines, sines]
   };
   struct Layer {
@@ -41,13 +43,14 @@ class AttentionStore {
 
   const Workspace& workspace_;
   const AttentionKernels& kernels_;
-  std::deque<Rotation> rotations_;  // layers with equal frequencies share one
+  std::deque<Rotation> rotations_;  // layers that turn alike share one
   std::deque<Layer> layers_;
   Index bytes_per_slot_ = 0;
   Mapping store_;  // [group of slots][layer][head][slot in group][record]
 
-  std::vector<std::int32_t> origins_;   // by row: its position, or where its run starts
-  std::vector<std::int32_t> horizons_;  // by row, the last position that it sees
+  std::vector<std::int32_t> origins_;          // by row: its position, or where its run starts
+  std::vector<std::int32_t> horizons_;         // by row, the last position that it sees
+  std::vector<std::int32_t> causal_horizons_;  // likewise, in a layer that sees no runs
   KeyPages pages_;
 };
 

@@ -37,9 +37,19 @@ void Columns::decode(const Kernels& kernels, Index column, float* out) const {
   }
 }
 
+void Columns::prepare(const Workspace& workspace, const float* x, float* out) const {
+  const auto [low, high] = spec_.input_bounds;
+  const Index count = inputs();
+  workspace.normalise(norm(), x, count, out);
+  for (Index i = 0; i < count; ++i) out[i] = std::min(std::max(out[i], low), high);
+}
+
 Finish Columns::finish(Index panel, Matrix& out, Index first_row, bool add) const {
   Finish finish{};
   finish.bias = &biases_[panel * kPanel];
+  finish.clamps = spec_.output_bounds.clamps();
+  finish.low = spec_.output_bounds.low;
+  finish.high = spec_.output_bounds.high;
   finish.activation = spec_.activation;
   finish.add = add;
   finish.out = out.row(first_row) + panel * (gated() ? kPanel / 2 : kPanel);

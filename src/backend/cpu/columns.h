@@ -12,14 +12,19 @@ class Columns {
   explicit Columns(LinearSpec spec);
 
   [[nodiscard]] const Norm& norm() const { return spec_.norm; }
+  // A clamp lies between the norm and the weights, and keeps its gains from being folded in.
+  [[nodiscard]] bool clamps_inputs() const { return spec_.input_bounds.clamps(); }
   [[nodiscard]] float gain(Index input) const {
-    return input < std::ssize(norm().gains) ? norm().gains[input] : 1;
+    return !clamps_inputs() && input < std::ssize(norm().gains) ? norm().gains[input] : 1;
   }
   [[nodiscard]] Index inputs() const { return spec_.parts.front().weights.width; }
   [[nodiscard]] Index width() const { return round_up(inputs(), kWidthStep); }
   [[nodiscard]] Index panels() const { return panels_; }
 
   void decode(const Kernels& kernels, Index column, float* out) const;  // width() values
+
+  // out = clamp(norm(x)), with zeros up to width().
+  void prepare(const Workspace& workspace, const float* x, float* out) const;
 
   // The end of a panel's product, for the rows from `first_row` on. The scales are left unset.
   [[nodiscard]] Finish finish(Index panel, Matrix& out, Index first_row, bool add) const;

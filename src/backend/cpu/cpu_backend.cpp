@@ -8,6 +8,7 @@
 #include "backend/cpu/experts.h"
 #include "backend/cpu/head.h"
 #include "backend/cpu/linear.h"
+#include "backend/cpu/nearby.h"
 #include "backend/cpu/recurrence.h"
 #include "backend/cpu/rowwise.h"
 #include "base/parallel.h"
@@ -106,6 +107,12 @@ class CpuBackend final : public Backend {
   }
   [[nodiscard]] Index row_count() const override { return workspace_.row_count(); }
 
+  void import_rows(std::span<const float> values, Rows& out) override {
+    cpu::import_rows(workspace_, values, matrix(out));
+  }
+  void export_rows(const Rows& in, std::span<float> values) override {
+    cpu::export_rows(workspace_, matrix(in), values);
+  }
   void embed(const Table& table, const Lookup& lookup, Rows& out) override {
     cpu::embed(workspace_, tensor_of(table), lookup, matrix(out));
   }
@@ -115,8 +122,8 @@ class CpuBackend final : public Backend {
   void add_positions(const Table& table, Rows& sum) override {
     cpu::add_positions(workspace_, tensor_of(table), matrix(sum));
   }
-  void normalise(const LayerNorm& norm, Rows& rows) override {
-    cpu::normalise(workspace_, norm, matrix(rows));
+  void normalise(const LayerNorm& norm, const Rows& in, Rows& out) override {
+    cpu::normalise(workspace_, norm, matrix(in), matrix(out));
   }
   void normalise(const Norm& norm, Rows& rows) override {
     cpu::normalise(workspace_, norm, false, matrix(rows));
@@ -141,7 +148,10 @@ class CpuBackend final : public Backend {
   }
 
   void remember(const Attention& layer, const Rows& keys_values) override {
-    attention_.remember(layer, matrix(keys_values));
+    attention_.remember(layer, matrix(keys_values), matrix(keys_values));
+  }
+  void remember(const Attention& layer, const Rows& keys, const Rows& values) override {
+    attention_.remember(layer, matrix(keys), matrix(values));
   }
   void attend(const Attention& layer, const Rows& queries, Rows& out) override {
     attention_.attend(layer, matrix(queries), matrix(out));
@@ -152,6 +162,14 @@ class CpuBackend final : public Backend {
   void recur(const Recurrence& layer, Rows& out) override { recurrence_.recur(layer, matrix(out)); }
   void attend_within_runs(Index heads, const Rows& keys_values_queries, Rows& out) override {
     cpu::attend_within_runs(workspace_, heads, matrix(keys_values_queries), matrix(out));
+  }
+  void attend_nearby(const NearbySpec& spec, const Rows& keys, const Rows& values,
+                     const Rows& queries, Rows& out) override {
+    cpu::attend_nearby(workspace_, spec, matrix(keys), matrix(values), matrix(queries),
+                       matrix(out));
+  }
+  void convolve(const ConvolutionSpec& spec, const Rows& in, Rows& out) override {
+    cpu::convolve(workspace_, spec, matrix(in), matrix(out));
   }
 
   bool end_layer(Rows& rows) override {

@@ -17,7 +17,7 @@ class F32Linear final : public CpuLinear {
     const Index width = columns_.width();
     float* normed = workspace_.shared.part();  // [rows, width]
     for_each_item(workspace_.threads, rows, [&](Index row, int /*thread*/) {
-      workspace_.normalise(columns_.norm(), in.row(row), in.width, normed + row * width);
+      columns_.prepare(workspace_, in.row(row), normed + row * width);
     });
     for_each_item(workspace_.threads, columns_.panels(), [&](Index panel, int thread) {
       float* weights = workspace_.per_thread.part(thread);  // [kDecoded, width]

@@ -65,11 +65,14 @@ class Int8Linear final : public CpuLinear {
     const Index width = columns_.width();
     float* scales = workspace_.shared.part();  // [rows], then the rounded rows as [rows, width]
     auto* rounded = reinterpret_cast<std::int8_t*>(scales + round_up(workspace_.max_rows, 16));
+    const bool clamps = columns_.clamps_inputs();
     for_each_item(workspace_.threads, rows, [&](Index row, int thread) {
-      scales[row] = kernels.round_row(in.row(row), factors_, width,
-                                      workspace_.per_thread.part(thread), rounded + row * width);
+      float* scratch = workspace_.per_thread.part(thread);
+      if (clamps) columns_.prepare(workspace_, in.row(row), scratch + width);
+      scales[row] = kernels.round_row(clamps ? scratch + width : in.row(row), factors_, width,
+                                      scratch, rounded + row * width);
       const Norm& norm = columns_.norm();  // its gains are in the weights
-      if (!norm.gains.empty()) {
+      if (!norm.gains.empty() && !clamps) {
         scales[row] *= kernels.inverse_rms(in.row(row), in.width, norm.epsilon);
       }
     });
@@ -109,11 +112,13 @@ class Int8Linear final : public CpuLinear {
     return *reinterpret_cast<const PanelHeader*>(packed_ + panel * panel_bytes());
   }
 
-  // Rows are split only when the panels alone would not give each thread a few tasks.
+  // Rows are split when the panels alone would not give each thread a few tasks, and when they are
+  // too many to stay in the second-level cache from one panel to the next.
   [[nodiscard]] Index row_bands(Index rows) const {
     constexpr Index kFewestRows = 24;  // below this, reading the weights is the cost
+    constexpr Index kManyRows = 240;
     const Index wanted = ceil_div(Index{4} * workspace_.threads, columns_.panels());
-    return std::max<Index>(1, std::min(wanted, rows / kFewestRows));
+    return std::max({Index{1}, std::min(wanted, rows / kFewestRows), rows / kManyRows});
   }
 
   void pack(std::byte* out) const {

@@ -3,17 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include "base/parallel.h"
-
 namespace sayso::cpu {
 namespace {
-
-// Runs `work(row, scratch)` for each row in play.
-template <class Work>
-void for_each_row(const Workspace& workspace, const Work& work) {
-  for_each_item(workspace.threads, workspace.row_count(),
-                [&](Index row, int thread) { work(row, workspace.per_thread.part(thread)); });
-}
 
 void scale_by(float scale, Index count, float* x) {
   for (Index i = 0; i < count; ++i) x[i] *= scale;
@@ -21,8 +12,24 @@ void scale_by(float scale, Index count, float* x) {
 
 }  // namespace
 
+void import_rows(const Workspace& workspace, std::span<const float> values, Matrix& out) {
+  for_each_row(workspace, [&](Index row, float* /*scratch*/) {
+    std::copy_n(&values[row * out.width], out.width, out.row(row));
+  });
+}
+
+void export_rows(const Workspace& workspace, const Matrix& in, std::span<float> values) {
+  for_each_row(workspace, [&](Index row, float* /*scratch*/) {
+    std::copy_n(in.row(row), in.width, &values[row * in.width]);
+  });
+}
+
 void embed(const Workspace& workspace, const Tensor& table, const Lookup& lookup, Matrix& out) {
   for_each_row(workspace, [&](Index row, float* /*scratch*/) {
+    if (lookup.yields_to_towers && !workspace.row(row).embedding.empty()) {
+      std::ranges::copy(workspace.row(row).embedding, out.row(row));
+      return;
+    }
     decode_padded(workspace.kernels(), table,
                   workspace.row(row).token * lookup.stride + lookup.offset, out.row(row));
     if (lookup.scale != 1) scale_by(lookup.scale, out.width, out.row(row));
@@ -60,9 +67,10 @@ void add_positions(const Workspace& workspace, const Tensor& table, Matrix& sum)
   });
 }
 
-void normalise(const Workspace& workspace, const LayerNorm& norm, Matrix& rows) {
+void normalise(const Workspace& workspace, const LayerNorm& norm, const Matrix& in, Matrix& out) {
   for_each_row(workspace, [&](Index row, float* /*scratch*/) {
-    workspace.kernels().layer_norm(rows.row(row), rows.width, norm.gains.data(), norm.bias.data(),
+    if (&in != &out) std::copy_n(in.row(row), in.width, out.row(row));
+    workspace.kernels().layer_norm(out.row(row), out.width, norm.gains.data(), norm.bias.data(),
                                    norm.epsilon);
   });
 }

@@ -5,10 +5,12 @@
 // The back end's light operations, over the rows in play. See Backend for what each one does.
 namespace sayso::cpu {
 
+void import_rows(const Workspace& workspace, std::span<const float> values, Matrix& out);
+void export_rows(const Workspace& workspace, const Matrix& in, std::span<float> values);
 void embed(const Workspace& workspace, const Tensor& table, const Lookup& lookup, Matrix& out);
 void embed_beliefs(const Workspace& workspace, const Tensor& table, float scale, Matrix& out);
 void add_positions(const Workspace& workspace, const Tensor& table, Matrix& sum);
-void normalise(const Workspace& workspace, const LayerNorm& norm, Matrix& rows);
+void normalise(const Workspace& workspace, const LayerNorm& norm, const Matrix& in, Matrix& out);
 void normalise(const Workspace& workspace, const Norm& norm, bool canvas_only, Matrix& rows);
 void merge(const Workspace& workspace, const Merge& merge, const Matrix& in, Matrix& sum);
 void multiply(const Workspace& workspace, const Matrix& factors, Matrix& product);

@@ -5,6 +5,7 @@
 #include "backend/backend.h"
 #include "backend/cpu/isa.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 
 namespace sayso::cpu {
 
@@ -75,6 +76,13 @@ struct Workspace {
     std::fill(out + width, out + round_up(width, kWidthStep), 0.0F);
   }
 };
+
+// Runs `work(row, scratch)` for each row in play.
+template <class Work>
+void for_each_row(const Workspace& workspace, const Work& work) {
+  for_each_item(workspace.threads, workspace.row_count(),
+                [&](Index row, int thread) { work(row, workspace.per_thread.part(thread)); });
+}
 
 inline void add_scaled(const float* added, float scale, Index count, float* sum) {
   for (Index i = 0; i < count; ++i) sum[i] += scale * added[i];

@@ -58,15 +58,15 @@ class Bert final : public Model {
     backend_.begin(pass);
     backend_.embed(*words_, {}, *residual_);
     backend_.add_positions(*positions_, *residual_);
-    backend_.normalise(input_norm_, *residual_);
+    backend_.normalise(input_norm_, *residual_, *residual_);
     for (const Layer& layer : layers_) {
       backend_.project(*layer.keys_values_queries, *residual_, *projected_);
       backend_.attend_within_runs(heads_, *projected_, *mixed_);
       backend_.project_onto(*layer.attention_out, *mixed_, *residual_);
-      backend_.normalise(layer.attention_norm, *residual_);
+      backend_.normalise(layer.attention_norm, *residual_, *residual_);
       backend_.project(*layer.up, *residual_, *hidden_);
       backend_.project_onto(*layer.down, *hidden_, *residual_);
-      backend_.normalise(layer.norm, *residual_);
+      backend_.normalise(layer.norm, *residual_, *residual_);
       if (!backend_.end_layer(*residual_)) return;
     }
   }

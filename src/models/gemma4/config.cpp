@@ -28,8 +28,6 @@ Config Config::read(ModelReader& reader, bool diffusion) {
   config.root = diffusion                                ? "model.decoder."
                 : reader.has_weights({"model.norm", ""}) ? "model."
                                                          : "model.language_model.";
-  for (const char* tower : {"vision_tower.", "embed_vision.", "audio_tower.", "embed_audio."})
-    reader.ignore({tower, ""});
   reader.require({"hidden_activation", ""}, "gelu_pytorch_tanh");
   if (reader.text({"use_bidirectional_attention", ""}, "") == "all") {
     fail(ErrorCode::bad_model,
@@ -44,6 +42,10 @@ Config Config::read(ModelReader& reader, bool diffusion) {
   config.window = reader.count({"sliding_window", "attention.sliding_window"});
   config.per_layer_width =
       reader.count_or_zero({"hidden_size_per_layer_input", "embedding_length_per_layer_input"});
+  // A GGUF does not say. Of the released models, those without per-layer embeddings do.
+  config.pictures_are_runs = reader.is_gguf()
+                                 ? config.per_layer_width == 0
+                                 : reader.text({"use_bidirectional_attention", ""}, "") == "vision";
   if (reader.has_weights(layer_prefix(config.root, 0) + Name{"router.proj", "ffn_gate_inp"})) {
     config.chosen_experts = reader.count({"top_k_experts", "expert_used_count"});
     config.expert_hidden = reader.count({"moe_intermediate_size", "expert_feed_forward_length"});

@@ -13,7 +13,8 @@ struct Config {
   static std::vector<float> frequencies(ModelReader& reader, bool slides, Index head_dim);
 
   bool diffusion = false;
-  std::string root;  // of the text model's tensors in safetensors
+  bool pictures_are_runs = false;  // in the sliding layers
+  std::string root;                // of the text model's tensors in safetensors
   Index layers = 0;
   Index storing_layers = 0;  // the first ones, which make keys and values
   Index width = 0;

@@ -44,7 +44,8 @@ class Gemma4 final : public Model {
               c_.layers,
               reader.products(),
               c_.canvas,
-              c_.chosen_experts > 0 || c_.per_layer_width > 0};
+              c_.chosen_experts > 0 || c_.per_layer_width > 0,
+              c_.pictures_are_runs};
     shape_.products_per_token += 3 * c_.layers * c_.chosen_experts * c_.width * c_.expert_hidden;
     if (c_.per_layer_width > 0) load_own_embeddings(reader);
     if (diffusion) load_self_conditioning(reader);
@@ -147,7 +148,7 @@ class Gemma4 final : public Model {
     if (std::exchange(embedded_rows_, backend_.row_count()) != backend_.row_count()) {
       backend_.embed(*tables_.embeddings, {root_of(c_.width)}, *embedded_);
     }
-    backend_.embed(*own_table_, {root_of(c_.per_layer_width), c_.layers, index}, *own_);
+    backend_.embed(*own_table_, {root_of(c_.per_layer_width), c_.layers, index, false}, *own_);
     backend_.project(*layer.own_input, *embedded_, *own_spare_);
     backend_.merge(own_merge_, *own_spare_, *own_);
     backend_.project(*layer.own_gate, *residual_, *own_spare_);

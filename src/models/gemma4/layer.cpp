@@ -63,6 +63,7 @@ class LayerLoader {
         {},       Config::frequencies(reader_, layer_.slides, dim)};
     spec.scale = 1;
     spec.window = layer_.slides ? c_.window : 0;
+    spec.sees_runs = layer_.slides;
     if (index_ < c_.storing_layers) {
       load_keys_values(input_norm, spec);
     } else {

@@ -7,6 +7,7 @@ namespace sayso::llama {
 
 Config Config::read(ModelReader& reader) {
   Config config;
+  config.root = reader.architecture() == "idefics3" ? "model.text_model." : "model.";
   config.layers = reader.count({"num_hidden_layers", "block_count"});
   config.width = reader.count({"hidden_size", "embedding_length"});
   config.hidden = reader.count({"intermediate_size", "feed_forward_length"});

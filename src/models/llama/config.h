@@ -7,6 +7,7 @@ namespace sayso::llama {
 struct Config {
   static Config read(ModelReader& reader);
 
+  std::string root;  // of the text model's tensors in safetensors
   Index layers = 0;
   Index width = 0;
   Index hidden = 0;  // of the feed-forward block

@@ -26,7 +26,7 @@ LinearSpec::Part split_pairs(LinearSpec::Part part, const Config& c) {
 }
 
 Layer load_layer(ModelReader& reader, Backend& backend, const Config& c, Index index) {
-  const Name prefix = layer_prefix("model.", index);
+  const Name prefix = layer_prefix(c.root, index);
   const auto part = [&](const Name& name, Index outputs, Index inputs) {
     return reader.part(prefix + name, outputs, inputs);
   };
@@ -57,8 +57,8 @@ class Llama final : public Model {
  public:
   Llama(ModelReader& reader, Backend& backend) : backend_(backend) {
     const Config c = Config::read(reader);
-    tables_ = TokenTables::load(reader, backend, "model.", c.width, false);
-    final_norm_ = reader.norm({"model.norm", "output_norm"}, c.width, c.epsilon);
+    tables_ = TokenTables::load(reader, backend, c.root, c.width, false);
+    final_norm_ = reader.norm({c.root + "norm", "output_norm"}, c.width, c.epsilon);
     for (Index i = 0; i < c.layers; ++i) layers_.push_back(load_layer(reader, backend, c, i));
     reader.check_all_used();
     shape_ = {tables_.vocabulary, c.context, c.width, c.layers, reader.products()};

@@ -11,7 +11,6 @@ AttentionSpec read_attention(ModelReader& reader) {
   spec.heads = reader.count({"num_attention_heads", "attention.head_count"});
   spec.key_heads = reader.count({"num_key_value_heads", "attention.head_count_kv"});
   spec.head_dim = reader.count({"head_dim", "attention.key_length"});
-  // For text, the three axes of its rotary positions are equal, so their sections do not matter.
   const float share = reader.number({"rope_parameters/partial_rotary_factor", ""},
                                     reader.number({"partial_rotary_factor", ""}, 0.25F));
   const Index turned =
@@ -26,6 +25,14 @@ AttentionSpec read_attention(ModelReader& reader) {
   reader.require({"", "rope.scaling.type"}, "none");
   spec.frequencies =
       rotary_frequencies(reader.number({"rope_parameters/rope_theta", "rope.freq_base"}), turned);
+  // The pairs take the three axes in turn, and time takes the places of one that has had its share.
+  const Json* shares = reader.find({"rope_parameters/mrope_section", "rope.dimension_sections"});
+  const Json sections = shares != nullptr ? *shares : Json{11, 11, 10};
+  if (!sections.is_array() || sections.size() < 3)
+    fail(ErrorCode::bad_model, "the model's rotary sections are {:.100}, not three numbers",
+         to_text(sections));
+  for (Index pair = 0; pair < turned / 2; ++pair)
+    spec.axes.push_back(pair / 3 < sections[pair % 3] ? pair % 3 : 0);
   return spec;
 }
 
@@ -56,7 +63,6 @@ Config Config::read(ModelReader& reader) {
     reader.ignore({"", fmt::format("blk.{}.", --config.layers)});
   }
   reader.ignore({"mtp.", ""});
-  reader.ignore({"model.visual.", ""});
   reader.require({"hidden_act", ""}, "silu");
   config.width = reader.count({"hidden_size", "embedding_length"});
   config.hidden = reader.count({"intermediate_size", "feed_forward_length"});

@@ -4,6 +4,12 @@
 
 namespace sayso::cpu::SAYSO_ISA {
 
+// Keeps a NaN, which a minimum or a maximum would not.
+HWY_INLINE Floats clamped(Floats x, float low, float high) {
+  x = hn::IfThenElse(x < hn::Set(kF, low), hn::Set(kF, low), x);
+  return hn::IfThenElse(x > hn::Set(kF, high), hn::Set(kF, high), x);
+}
+
 // x / (1 + 2^exponent).
 HWY_INLINE Floats damped(Floats x, Floats exponent) {
   return x / (hn::Set(kF, 1.0F) + power_of_two<6>(hn::Min(exponent, hn::Set(kF, 126.0F))));

@@ -20,6 +20,9 @@ struct Finish {
   const float* column_scales;         // [kPanel]
   const std::int32_t* column_totals;  // of the rounded weights: the cost of the rows' offset
   const float* bias;                  // [kPanel]
+  bool clamps;                        // to the next two, ahead of the activation
+  float low;
+  float high;
   Activation activation;
   bool add;  // to what the output holds
   float* out;

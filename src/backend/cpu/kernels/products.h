@@ -15,7 +15,10 @@ HWY_INLINE void activate_rows(Index first, Index end, const Finish finish, const
   constexpr Index kGroup = kColumns / kMostLanes;  // vectors at a time
   for (Index row = first; row < end; ++row) {
     float* out = finish.out + row * finish.out_stride;
-    const auto biased = [&](Index c) { return value(row, c) + hn::LoadU(kF, finish.bias + c); };
+    const auto biased = [&](Index c) __attribute__((always_inline)) {
+      const Floats sum = value(row, c) + hn::LoadU(kF, finish.bias + c);
+      return finish.clamps ? clamped(sum, finish.low, finish.high) : sum;
+    };
     for (Index start = 0; start < kColumns; start += kGroup * kLanes) {
       Floats results[kGroup];
       SAYSO_UNROLL for (Index v = 0; v < kGroup; ++v) {

@@ -1,0 +1,61 @@
+"""What the benchmarks share."""
+
+import contextlib
+import json
+import re
+import statistics
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+SAYSO = ROOT / "build/sayso"
+MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def output_of(*arguments: object) -> str:
+    return subprocess.check_output([SAYSO, *map(str, arguments)], text=True)
+
+
+def threads() -> int:
+    return int(output_of("--version").split()[-1])
+
+
+@contextlib.contextmanager
+def serving(*options: object) -> Iterator[tuple[int, int]]:
+    """Yields a server's port and process id."""
+    command = [str(SAYSO), "serve", "--port", "0", *map(str, options)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            log = ""
+            for line in process.stderr or []:
+                if found := re.search(r":(\d+) with", line):
+                    yield int(found[1]), process.pid
+                    return
+                log += line
+            raise RuntimeError(log)
+        finally:
+            process.terminate()
+
+
+def post(port: int, body: object, path: str = "/v1/systemone") -> Any:
+    request = urllib.request.Request(
+        f"http://127.0.0.1:{port}{path}",
+        json.dumps(body).encode(),
+        {"Content-Type": "application/json"},
+    )
+    with urllib.request.urlopen(request) as response:
+        return json.load(response)
+
+
+def milliseconds(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return 1000 * (time.perf_counter() - start)
+
+
+def spread(times: list[float]) -> str:
+    return f"{statistics.median(times):,.0f} ms ({min(times):,.0f}-{max(times):,.0f})"

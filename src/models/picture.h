@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "base/types.h"
+#include "sayso/media.h"
+
+namespace sayso {
+
+struct Picture {
+  Index width = 0;
+  Index height = 0;
+  std::vector<std::uint8_t> rgb;  // [height, width, 3]
+};
+
+enum class Filter { bicubic, lanczos };
+
+// Gives the same bytes as Pillow, on whose pictures the towers were trained.
+Picture resized(const Picture& picture, Index width, Index height, Filter filter);
+
+// A rectangle of square patches. They are listed in square groups, each of which a tower joins into
+// one row, and both the groups and their patches go row by row.
+struct PatchGrid {
+  struct Place {
+    Index y;
+    Index x;
+  };
+
+  [[nodiscard]] Index count() const { return rows * columns; }
+  [[nodiscard]] Index groups() const { return count() / (group * group); }
+  [[nodiscard]] Place place(Index index) const;
+
+  // [patch, its values from -1 to 1], for the grid whose corner is at this pixel. A patch's values
+  // are [channel, y, x] if `planar`, and else [y, x, channel].
+  [[nodiscard]] std::vector<float> cut(const Picture& picture, bool planar,
+                                       Place corner = {}) const;
+
+  Index rows;
+  Index columns;
+  Index side;   // of a patch, in pixels
+  Index group;  // of a group, in patches
+};
+
+}  // namespace sayso

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "backend/backend.h"
+#include "checkpoint/checkpoint.h"
+#include "sayso/media.h"
+
+namespace sayso {
+
+// Some markup, and then some of a tower's rows. A medium is a list of these in a prompt.
+struct MediumPiece {
+  std::string markup;
+  Index rows = 0;
+  Index columns = 0;  // of their grid, if the language model gives them positions on one
+};
+
+// A network that turns a picture or a sound into rows for a language model. It has a back end of
+// its own, and one thread at a time may encode.
+class Tower {
+ public:
+  virtual ~Tower() = default;
+
+  [[nodiscard]] virtual Index width() const = 0;
+  [[nodiscard]] virtual std::vector<MediumPiece> lay_out(const Medium& medium) const = 0;
+  // Returns the rows of all pieces, as [row, width]. Throws within a layer of a stop.
+  virtual std::vector<float> encode(const Medium& medium, const std::stop_token& stop) = 0;
+};
+
+struct TowerOptions {
+  Index picture_tokens;  // the most; 0 for the family's usual number
+  std::function<std::unique_ptr<Backend>(Index max_rows)> make_backend;
+};
+
+// Either may be absent.
+struct Towers {
+  std::unique_ptr<Tower> vision;
+  std::unique_ptr<Tower> audio;
+  Index longest_run = 0;  // of a picture's rows that may have to see each other
+};
+
+// Those of a file's tensors that may be towers', under the names that load_towers looks for.
+Checkpoint towers_in(Checkpoint checkpoint);
+
+// The towers of the language model's family that `towers` has.
+Towers load_towers(const Checkpoint& language_model, const Checkpoint& towers,
+                   const TowerOptions& options);
+
+}  // namespace sayso
