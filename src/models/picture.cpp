@@ -79,8 +79,8 @@ Picture resized(const Picture& picture, Index width, Index height, Filter filter
     if (out.height != height)
       out.rgb = resample_lines(out.rgb, std::exchange(out.height, height), height, filter);
   };
-  // Widening a long strip first would make it huge.
-  if (picture.height > 100 * picture.width && height < picture.height) set_height();
+  // Each step rounds, so their order shows. This is Pillow's choice of the cheaper one.
+  if (out.height - height > std::max<Index>(0, 2 * (out.width - width))) set_height();
   if (out.width != width) {
     const std::vector<std::uint8_t> columns = transposed(out.rgb, out.height);
     out.rgb =

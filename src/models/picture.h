@@ -15,7 +15,7 @@ struct Picture {
 
 enum class Filter { bicubic, lanczos };
 
-// Gives the same bytes as Pillow, on whose pictures the towers were trained.
+// Gives the same bytes as Pillow 13, which transformers' processors call.
 Picture resized(const Picture& picture, Index width, Index height, Filter filter);
 
 // A rectangle of square patches. They are listed in square groups, each of which a tower joins into
