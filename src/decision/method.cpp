@@ -100,7 +100,7 @@ void remove_prior(QuestionType type, double weight, std::span<const double> prio
                   std::span<double> scores) {
   constexpr double kMostBias = 4;  // in log-odds, like the rest
   if (type == QuestionType::noul) {
-    constexpr double kYesToNothing = -1.95;  // one in eight
+    constexpr double kYesToNothing = -1.85;  // about one in seven
     constexpr double kGrowth = 1.5;
     constexpr double kMostHelp = 1;  // towards yes: a sure no to nothing is the right answer
     constexpr double kMostHindrance = 3.5;

@@ -108,7 +108,7 @@ def test_the_prior_of_a_yes_or_no_is_removed_within_bounds(toy):
     state, empty = np.array(
         [yes - no for yes, no in (read["logits"] for read in reply["reads"])]
     ).reshape(2, -1)
-    expected = state - np.clip(1.5 * (empty + 1.95), -1, 3.5)
+    expected = state - np.clip(1.5 * (empty + 1.85), -1, 3.5)
     assert [answer["noul"] for answer in reply["answers"].values()] == pytest.approx(
         expit(expected)
     )
