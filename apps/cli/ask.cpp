@@ -42,11 +42,20 @@ std::optional<Request> prompt_for(Request request) {
   return request;
 }
 
+// With the references to assets that the caller wrote, and not the marks that the model got.
+Request as_written(Request request) {
+  for (Question& question : request.questions) {
+    for (Option& option : question.options) {
+      if (!option.json.empty()) option.description = render_content(parse_json(option.json));
+    }
+  }
+  return request;
+}
+
 class Ask final : public Command {
  public:
   Ask() : Command("ask", "Answer one request") {
     source_.declare(options);
-    source_.declare_attachments(options);
     options.flag("interactive", interactive_, "Read states from the keyboard, one after another");
     options.choice<Mode>("mode", mode_, kModeNames,
                          "independent runs each question alone, for the same answers (shared)");
@@ -73,13 +82,9 @@ class Ask final : public Command {
     }
     refuse_to_overwrite(model_.profile_path, output_);
     if (!output_.empty()) File(output_, O_WRONLY | O_CREAT);  // fails now, and not after the work
-    attachments_ = EvidenceReader(media_.options()).add_to(evidence_, source_.attachments());
-    for (const Json& file : attachments_) {
-      if (file["warning"].is_string())
-        notify(fmt::format("{}: {}", file["name"].get<std::string>(),
-                           file["warning"].get<std::string>()));
-    }
+    model_.engine.towers = may_need_senses(source_.attachments());
     const std::unique_ptr<Engine> engine = model_.load(interactive_ ? nullptr : &request);
+    evidence_ = media_.read(source_.attachments(), engine->info());
     if (!interactive_) {
       answer(*engine, request);
       return 0;
@@ -97,22 +102,21 @@ class Ask final : public Command {
 
  private:
   void answer(Engine& engine, Request request) {
-    request.state = with_evidence(request.state, evidence_);
+    evidence_.add_to(request);
     const Reply reply = engine.decide(request);
     const std::string body =
-        to_text(reply_json(request, reply, model_.confidence, attachments_)) + "\n";
+        to_text(reply_json(request, reply, model_.confidence, evidence_.diagnostics())) + "\n";
     const bool as_json =
         json_ || explain_ || diagnostics_ || label_mass_ || isatty(STDOUT_FILENO) == 0;
-    print(as_json ? body : draw_reply(request, reply, model_.confidence));
+    print(as_json ? body : draw_reply(as_written(request), reply, model_.confidence));
     if (output_.empty()) return;
     if (!saved_) saved_.emplace(output_, O_WRONLY | O_CREAT | O_TRUNC);  // a line for each reply
     saved_->write(body);
   }
 
   RequestSource source_;
-  MediaSource media_{200 << 20};
-  std::string evidence_;  // the attachments' text
-  Json attachments_;      // and their diagnostics
+  MediaSource media_ = MediaSource::for_one_request();
+  Evidence evidence_;
   ModelOptions model_;
   Mode mode_ = Mode::shared;
   bool interactive_ = false;

@@ -1,19 +1,38 @@
 #include "cli/media_options.h"
 
 #include "base/fail.h"
+#include "cli/terminal.h"
 #include "hub/http.h"
 
 namespace sayso::cli {
+
+MediaSource MediaSource::for_one_request() {
+  MediaOptions wide;
+  wide.max_attachment = wide.max_image = 200 << 20;
+  wide.max_frames = 32;
+  wide.max_images += wide.max_frames;
+  wide.decode_timeout = 120;
+  return MediaSource(wide);
+}
 
 void MediaSource::declare(Options& options) {
   options.group("Attachments");
   options.size("max-attachment", media_.max_attachment,
                fmt::format("Of one file; a request may have twice this ({}MiB)",
                            media_.max_attachment >> 20));
+  options.size("max-image-size", media_.max_image,
+               fmt::format("Of one image's file ({}MiB)", media_.max_image >> 20));
   options.integer("max-attachment-text", media_.max_characters, 1, 1 << 24,
-                  "Characters, likewise (32768)");
+                  "Characters of one file; a request may have twice this (32768)");
+  options.integer(
+      "max-images", media_.max_images, 1, 256,
+      fmt::format("In a request, with scanned pages and frames ({})", media_.max_images));
+  options.integer("video-frames", media_.max_frames, 1, 256,
+                  fmt::format("The most to take from one video ({})", media_.max_frames));
+  options.integer("max-duration", media_.max_seconds, 1, 7200,
+                  "Seconds of a video, or of audio that the model hears (600)");
   options.number("decode-timeout", media_.decode_timeout, 0.001, 600,
-                 "Seconds to decode one file (20)");
+                 fmt::format("Seconds to decode one file ({:g})", media_.decode_timeout));
   options.text("transcription-url", "URL", transcriber_.url,
                "Where audio is sent to be transcribed");
   options.text("transcription-model", "NAME", transcriber_.model, "The model to ask for there");
@@ -26,9 +45,20 @@ MediaOptions MediaSource::options() const {
   MediaOptions media = media_;
   // The path of a binary that an upgrade has replaced ends in " (deleted)", so it cannot be
   // resolved.
-  media.decoder = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sayso-decode");
+  media.decoders = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   if (!transcriber_.url.empty()) media.transcribe = transcriber_;
   return media;
+}
+
+Evidence MediaSource::read(std::span<const Attachment> files, const EngineInfo& model) const {
+  ContentsReader reader(options());
+  Evidence evidence(files, reader, {model.sees, model.hears});
+  for (const Json& file : evidence.diagnostics()) {
+    if (!file["warning"].is_string()) continue;
+    notify(
+        fmt::format("{}: {}", file["name"].get<std::string>(), file["warning"].get<std::string>()));
+  }
+  return evidence;
 }
 
 // The service's address and its replies are the operator's, so no error repeats them.

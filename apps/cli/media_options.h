@@ -2,16 +2,22 @@
 
 #include "cli/options.h"
 #include "media/evidence.h"
+#include "sayso/options.h"
 
 namespace sayso::cli {
 
 // The options that say how attachments are read.
 class MediaSource {
  public:
-  explicit MediaSource(Index max_attachment) { media_.max_attachment = max_attachment; }
+  explicit MediaSource(MediaOptions defaults = {}) : media_(std::move(defaults)) {}
+  // With the wider limits of one request from the user's own files.
+  static MediaSource for_one_request();
 
   void declare(Options& options);
   [[nodiscard]] MediaOptions options() const;
+
+  // For one request. Warnings are printed.
+  [[nodiscard]] Evidence read(std::span<const Attachment> files, const EngineInfo& model) const;
 
  private:
   // A service that takes OpenAI's /v1/audio/transcriptions form.

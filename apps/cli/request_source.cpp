@@ -55,6 +55,8 @@ void RequestSource::declare(Options& options) {
   options.text("prompt", "TEXT", prompt_,
                "Replaces the instructions of a workflow's only question");
   options.text("instructions", "TEXT", instructions_, "Instructions for all of the questions");
+  options.list("attach", "FILE", attached_paths_,
+               "A document, an image, a video or audio to go with the state; repeat it");
 }
 
 Json RequestSource::question_from_flags() const {
@@ -98,15 +100,12 @@ Json RequestSource::questions_body() const {
   return read_json_argument(files.empty() ? "workflow.json" : files.front());
 }
 
-void RequestSource::declare_attachments(Options& options) {
-  takes_attachments_ = true;
-  options.list("attach", "FILE", attached_paths_,
-               "A document or an audio file to read with the state; repeat it");
-}
-
 Request RequestSource::read(bool needs_state) {
   Json body = questions_body();
-  if (takes_attachments_) attachments_ = take_attachments(body, nullptr);
+  attachments_ = take_attachments(body, nullptr);
+  const std::vector<std::string> files = question_files();
+  listed_paths_ =
+      take_paths(body, files.empty() ? "" : fs::path(files.front()).parent_path(), attachments_);
   for (const fs::path path : attached_paths_)
     attachments_.emplace_back(path.filename(), read_file(path));
   const Field root(body);
@@ -136,6 +135,7 @@ bool RequestSource::reads_from(const fs::path& path) const {
   std::vector<std::string> sources = {body_path_, input_path_, workflow_path_,
                                       call_path_, state_path_, "workflow.json"};
   sources.insert(sources.end(), attached_paths_.begin(), attached_paths_.end());
+  sources.insert(sources.end(), listed_paths_.begin(), listed_paths_.end());
   std::error_code missing;
   return std::ranges::any_of(
       sources, [&](const std::string& source) { return fs::equivalent(source, path, missing); });

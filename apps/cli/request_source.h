@@ -17,10 +17,11 @@ std::string read_text_argument(const std::string& path);
 class RequestSource {
  public:
   void declare(Options& options);
-  void declare_attachments(Options& options);  // without it they are refused
 
-  // Whether any option names questions.
-  [[nodiscard]] bool given() const { return asks_by_flags() || !question_files().empty(); }
+  // Whether any option names questions, or what they are about.
+  [[nodiscard]] bool given() const {
+    return asks_by_flags() || !question_files().empty() || !attached_paths_.empty();
+  }
 
   // Without `needs_state`, the state may be missing, and the request is not yet validated.
   Request read(bool needs_state = true);
@@ -52,8 +53,8 @@ class RequestSource {
   std::vector<std::string> levels_;
   std::optional<std::string> prompt_;
   std::optional<std::string> instructions_;
-  bool takes_attachments_ = false;
   std::vector<std::string> attached_paths_;
+  std::vector<std::filesystem::path> listed_paths_;  // in the request's state
   std::vector<Attachment> attachments_;
   Json expected_;
 };

@@ -40,6 +40,9 @@ class Serve final : public Command {
     options.number("idle-timeout", server_.idle_timeout, 0.01, 86400,
                    "Seconds between a connection's requests (75)");
     media_.declare(options);
+    options.size("media-memory", server_.media_memory,
+                 "For the decoded attachments of requests in progress (1GiB)");
+    options.size("media-cache", media_cache_, "For those of earlier requests (256MiB)");
     options.text("upload-dir", "DIR", server_.uploads.folder,
                  "Where uploads are kept (~/.cache/sayso-uploads)");
     options.size("upload-quota", server_.uploads.quota, "Of all uploads together (1GiB)");
@@ -53,6 +56,7 @@ class Serve final : public Command {
     if (server_.max_body > Index{1} << 30) fail(ErrorCode::invalid, "--max-body: the most is 1GiB");
     server_.confidence = model_.confidence;
     server_.media = media_.options();
+    server_.media.cache_bytes = media_cache_;
     if (server_.uploads.folder.empty())
       server_.uploads.folder = user_cache_folder() / "sayso-uploads";
     server_.log = notify;
@@ -63,7 +67,8 @@ class Serve final : public Command {
 
  private:
   server::Options server_;
-  MediaSource media_{MediaOptions().max_attachment};
+  MediaSource media_;
+  Index media_cache_ = MediaOptions().cache_bytes;
   ModelOptions model_;
 };
 

@@ -1,5 +1,21 @@
-pkg_check_modules(DOCUMENTS REQUIRED IMPORTED_TARGET libzip poppler-cpp pugixml)
+pkg_check_modules(DOCUMENTS REQUIRED IMPORTED_TARGET libzip poppler-cpp poppler-glib pugixml)
+pkg_check_modules(PICTURES REQUIRED IMPORTED_TARGET vips-cpp)
+pkg_check_modules(RECORDINGS REQUIRED IMPORTED_TARGET
+                  libavcodec libavformat libavutil libswresample libswscale)
 
-add_executable(sayso-decode main.cpp number_formats.cpp package.cpp paragraphs.cpp pdf.cpp xlsx.cpp)
-target_include_directories(sayso-decode PRIVATE ${PROJECT_SOURCE_DIR}/apps)
-target_link_libraries(sayso-decode PRIVATE sayso_text PkgConfig::DOCUMENTS)
+sayso_layer(decode SOURCES extract.cpp main.cpp USES sayso_text)
+target_include_directories(sayso_decode PUBLIC ${PROJECT_SOURCE_DIR}/apps)
+
+# Three programs, since libvips and FFmpeg each take longer to load than a document takes to read.
+add_executable(sayso-decode-document
+  document.cpp number_formats.cpp package.cpp paragraphs.cpp pdf.cpp pdf_notes.cpp xlsx.cpp)
+target_link_libraries(sayso-decode-document PRIVATE sayso_decode PkgConfig::DOCUMENTS)
+
+add_executable(sayso-decode-picture picture.cpp)
+target_link_libraries(sayso-decode-picture PRIVATE sayso_decode PkgConfig::PICTURES)
+
+add_executable(sayso-decode-recording container.cpp frames.cpp recording.cpp sound.cpp)
+target_link_libraries(sayso-decode-recording PRIVATE sayso_decode PkgConfig::RECORDINGS)
+
+add_custom_target(sayso-decode)
+add_dependencies(sayso-decode sayso-decode-document sayso-decode-picture sayso-decode-recording)

@@ -4,7 +4,7 @@
 #include <pugixml.hpp>
 #include <vector>
 
-#include "decode/decoders.h"
+#include "decode/document.h"
 
 struct zip;
 

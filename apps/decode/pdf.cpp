@@ -8,13 +8,43 @@
 #include <numeric>
 
 #include "base/fail.h"
-#include "decode/decoders.h"
+#include "decode/document.h"
+#include "decode/pdf_notes.h"
 #include "text/unicode.h"
 
 namespace sayso::decode {
 namespace {
 
 constexpr int kMostPages = 32;
+
+// Pixels for each point, to give the page's longer side this many.
+double scale_of(const poppler::page& page, double longer_side) {
+  return longer_side / std::max({page.page_rect().width(), page.page_rect().height(), 1.0});
+}
+
+poppler::image render(const poppler::page& page, double scale, poppler::image::format_enum format) {
+  poppler::page_renderer renderer;
+  renderer.set_image_format(format);
+  renderer.set_render_hints(poppler::page_renderer::antialiasing |
+                            poppler::page_renderer::text_antialiasing);
+  poppler::image image = renderer.render_page(&page, 72 * scale, 72 * scale);
+  if (!image.is_valid()) fail(ErrorCode::invalid, "one of its pages is damaged");
+  return image;
+}
+
+// Unless it is blank.
+void show(const poppler::page& page, Record::Type type, Extract& out) {
+  constexpr double kLongerSide = 1600;  // about 140 to the inch, at which small print can be read
+  const poppler::image image =
+      render(page, scale_of(page, kLongerSide), poppler::image::format_rgb24);
+  std::vector<std::uint8_t> rgb;
+  for (Index y = 0; y < image.height(); ++y) {
+    const char* row = image.const_data() + y * image.bytes_per_row();
+    rgb.insert(rgb.end(), row, row + 3 * image.width());
+  }
+  if (!std::equal(rgb.begin() + 3, rgb.end(), rgb.begin()))
+    out.add_pixels(type, image.width(), rgb);
+}
 
 // Shares of a page, from a small rendering.
 struct Ink {
@@ -24,15 +54,8 @@ struct Ink {
 };
 
 Ink measure_ink(const poppler::page& page, const std::vector<poppler::text_box>& words) {
-  constexpr double kLongerSide = 400;  // pixels
-  const double scale =
-      kLongerSide / std::max({page.page_rect().width(), page.page_rect().height(), 1.0});
-  poppler::page_renderer renderer;
-  renderer.set_image_format(poppler::image::format_gray8);
-  renderer.set_render_hints(poppler::page_renderer::antialiasing |
-                            poppler::page_renderer::text_antialiasing);
-  const poppler::image image = renderer.render_page(&page, 72 * scale, 72 * scale);
-  if (!image.is_valid()) fail(ErrorCode::invalid, "one of its pages is damaged");
+  const double scale = scale_of(page, 400);
+  const poppler::image image = render(page, scale, poppler::image::format_gray8);
   const Index width = image.width();
   const Index height = image.height();
   std::vector<bool> worded(width * height);
@@ -90,20 +113,22 @@ std::string text_of(const poppler::page& page) {
   return text;
 }
 
-// Poppler's interface has no annotations, so the file is searched for those that are not
-// compressed.
-void note_annotations(std::string_view bytes, Extract& out) {
-  for (const std::string_view sign : {"/Subtype/Text", "/Subtype /Text", "/Popup", "/StrikeOut"}) {
-    if (bytes.find(sign) != std::string_view::npos) out.pass_over("comments");
-  }
-  if (bytes.find("/Btn") != std::string_view::npos) out.pass_over("check boxes");
+enum class Look { text, text_and_figures, scan };
+
+Look look_of(const poppler::page& page, bool sees) {
+  constexpr double kFigure = 0.005;    // of a page
+  constexpr double kWriting = 0.0005;  // likewise: less than one line
+  const std::vector<poppler::text_box> words = page.text_list();
+  if (sees && words.empty()) return Look::scan;  // which saves decoding its picture twice
+  const Ink ink = measure_ink(page, words);
+  // A scanner or an archive may have stamped a few words on it.
+  if (words.size() <= 30 && ink.fine > std::max(kWriting, ink.worded)) return Look::scan;
+  return ink.other > kFigure || ink.fine > kWriting ? Look::text_and_figures : Look::text;
 }
 
 }  // namespace
 
 void read_pdf(std::string_view bytes, Extract& out) {
-  constexpr double kFigure = 0.005;    // of a page
-  constexpr double kWriting = 0.0005;  // likewise: less than one line
   poppler::set_debug_error_function([](const std::string& /*message*/, void* /*context*/) {},
                                     nullptr);
   // Poppler would make what it can of a file that is cut off.
@@ -118,21 +143,27 @@ void read_pdf(std::string_view bytes, Extract& out) {
   if (document->pages() > kMostPages)
     fail(ErrorCode::invalid, "it has {} pages, and the limit is {}", document->pages(), kMostPages);
   if (document->has_embedded_files()) out.pass_over("embedded files");
-  note_annotations(bytes, out);
+  const std::vector<std::string> notes = read_pdf_notes(bytes, out);
+  const bool sees = out.order.most_pictures > 0;
+  Index figures = 0;
 
   for (int index = 0; index < document->pages(); ++index) {
     const std::unique_ptr<poppler::page> page(document->create_page(index));
     if (!page) fail(ErrorCode::invalid, "its page {} is damaged", index + 1);
-    const std::vector<poppler::text_box> words = page->text_list();
-    const Ink ink = measure_ink(*page, words);
-    // A scanner or an archive may have stamped a few words on it.
-    if (words.size() <= 30 && ink.fine > std::max(kWriting, ink.worded)) {
+    const Look look = look_of(*page, sees);
+    if (look == Look::scan && !sees) {
       fail(ErrorCode::unavailable,
            "its page {} is a picture or a scan, and this model reads text only", index + 1);
     }
-    if (ink.other > kFigure || ink.fine > kWriting) out.pass_over("pictures and drawings");
     if (document->pages() > 1) out.add_heading(fmt::format("Page {}:", index + 1));
+    if (look == Look::scan) show(*page, Record::Type::picture, out);
+    if (look == Look::text_and_figures && ++figures <= out.order.most_pictures) {
+      show(*page, Record::Type::figure, out);
+    } else if (look == Look::text_and_figures) {
+      out.pass_over(std::string(kFigures));
+    }
     out.add_lines(text_of(*page));
+    out.add_lines(notes.at(index));
   }
 }
 

@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "base/fail.h"
 #include "decode/number_formats.h"
@@ -14,6 +15,28 @@ Index column_of(std::string_view reference) {
   for (const char c : reference.substr(0, 3))
     column = c >= 'A' && c <= 'Z' ? column * 26 + (c - 'A' + 1) : column;
   return column - 1;
+}
+
+// A page's header or footer without its codes, which start with & and set fonts and places. A part
+// that counts pages says nothing here, and is dropped.
+std::string without_codes(std::string_view coded) {
+  std::string text(take_until(coded, '&'));
+  std::size_t part = 0;  // where the left, the middle or the right one starts
+  bool counts_pages = false;
+  while (!coded.empty()) {
+    const char code = coded.front();
+    coded.remove_prefix(1);
+    if (code == '&') text += '&';
+    if (code == '"') take_until(coded, '"');
+    if (code == 'K') coded.remove_prefix(std::min<std::size_t>(6, coded.size()));  // a colour
+    if (code >= '0' && code <= '9')
+      coded.remove_prefix(std::min(coded.find_first_not_of("0123456789"), coded.size()));
+    if (code == 'L' || code == 'C' || code == 'R') part = (text += '\n').size();
+    counts_pages = code == 'P' || (counts_pages && code != 'L' && code != 'C' && code != 'R');
+    text += take_until(coded, '&');
+    if (counts_pages) text.resize(part);
+  }
+  return text;
 }
 
 class Workbook {
@@ -87,8 +110,13 @@ class Workbook {
   }
 
   void read_sheet(const std::string& part) {
-    for (const pugi::xml_node row : package_.open(part).child("sheetData").children("row"))
-      read_row(row);
+    const pugi::xml_node sheet = package_.open(part);
+    for (const pugi::xml_node row : sheet.child("sheetData").children("row")) read_row(row);
+    std::set<std::string> margins;  // first, odd and even pages often have the same
+    for (const pugi::xml_node margin : sheet.child("headerFooter")) {
+      const auto [text, added] = margins.emplace(trimmed(without_codes(margin.text().get())));
+      if (added && !text->empty()) out_.add_lines("Page margin: " + replace_all(*text, "\n", " "));
+    }
     for (const Package::Link& link : package_.links(part)) {
       if (link.type == "drawing") out_.add_lines(text_under(package_.open(link.part), out_));
       if (link.type != "comments") continue;

@@ -4,7 +4,6 @@
 
 #include "base/system.h"
 #include "decision/systemone.h"
-#include "media/attachment_fields.h"
 #include "server/body.h"
 #include "server/openai_chat.h"
 #include "server/openai_decisions.h"
@@ -63,12 +62,14 @@ const Api::Route* Api::find_route(std::string_view path) {
 Api::Api(const Options& options, bool on_loopback)
     : options_(options),
       guard_(options, on_loopback),
-      evidence_(options.media),
+      contents_(options.media),
       uploads_(options.uploads),
       queue_(options.max_queue, fmt::format("the queue is full with {} requests; try again shortly",
                                             options.max_queue)),
       body_bytes_(kBodiesAtOnce * options.max_body,
-                  "too many large bodies are in progress; try again shortly") {}
+                  "too many large bodies are in progress; try again shortly"),
+      media_bytes_(options.media_memory,
+                   "the attachments in progress have filled --media-memory; try again shortly") {}
 
 void Api::load_model() {
   std::shared_ptr<Engine> fresh = options_.load_engine();
@@ -155,21 +156,33 @@ Json Api::json_of(Call& call) {
   return json;
 }
 
-Api::Prepared Api::prepare(Json& body, Call& call) {
-  const auto start = std::chrono::steady_clock::now();
-  const std::vector<Attachment> files = take_attachments(body, &uploads_);
+Evidence Api::evidence_of(std::vector<Attachment> files, const Engine& model, Call& call) {
   for (const Attachment& file : files) call.bytes.draw(std::ssize(file.bytes));
+  return {files,
+          contents_,
+          {model.info().sees, model.info().hears},
+          call.stop.get_token(),
+          [&](Index bytes) { call.media.draw(bytes); }};
+}
+
+Api::Prepared Api::prepare(Call& call) {
+  Parts parts;
+  Json body = read_json_body(call.request, &parts);
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<Attachment> files = take_attachments(body, &uploads_, std::move(parts));
+  std::string().swap(call.request.body);
   Prepared prepared{read_request(Field(body))};
   prepared.engine = engine_for(prepared.request.model);
-  prepared.attachments = evidence_.add_to(prepared.request.state, files, call.stop.get_token());
+  prepared.prompts = body.value("prompts", Json());
+  const Evidence evidence = evidence_of(std::move(files), *prepared.engine, call);
+  evidence.add_to(prepared.request);
+  prepared.attachments = evidence.diagnostics();
   prepared.milliseconds = milliseconds_since(start);
   return prepared;
 }
 
 HttpResponse Api::systemone(Call& call) {
-  Json body = json_of(call);
-  const auto [request, model, attachments, milliseconds] = prepare(body, call);
-  body = {};
+  const auto [request, model, attachments, milliseconds, prompts] = prepare(call);
   Reply reply = model->decide(request, call.stop.get_token());
   reply.preparation_ms += milliseconds;
   HttpResponse response{200, to_text(reply_json(request, reply, options_.confidence, attachments))};
@@ -180,10 +193,8 @@ HttpResponse Api::systemone(Call& call) {
 }
 
 HttpResponse Api::dry_run(Call& call) {
-  Json body = json_of(call);
-  auto [request, model, attachments, milliseconds] = prepare(body, call);
-  const Field prompts = Field(body)["prompts"];
-  request.explain = !prompts || prompts.flag();
+  auto [request, model, attachments, milliseconds, prompts] = prepare(call);
+  request.explain = prompts.is_null() || Field(prompts).tagged("prompts").flag();
   const std::scoped_lock one_at_a_time(
       dry_run_mutex_);  // a listing can be far larger than its request
   std::string text = to_text(dry_run_json(model->dry_run(request), model->info().max_context));
@@ -193,14 +204,18 @@ HttpResponse Api::dry_run(Call& call) {
 
 HttpResponse Api::decisions(Call& call) {
   const Json body = json_of(call);
-  const Request request = read_decisions_request(Field(body));
-  const Reply reply = engine_for(request.model)->decide(request, call.stop.get_token());
+  DecisionsRequest request = read_decisions_request(Field(body));
+  const std::shared_ptr<Engine> model = engine_for(request.model);
+  evidence_of(std::move(request.attachments), *model, call).add_to(request);
+  const Reply reply = model->decide(request, call.stop.get_token());
   return {200, to_text(decisions_reply(body, request, reply, options_.confidence))};
 }
 
 HttpResponse Api::chat(Call& call) {
   ChatRequest request = read_chat_request(Field(json_of(call)));
   const std::shared_ptr<Engine> model = engine_for(request.model);
+  const Evidence evidence = evidence_of(std::move(request.attachments), *model, call);
+  for (Message& message : request.messages) evidence.add_to(message);
   return complete_chat(*model, std::move(request), call.request.id, call.stream,
                        call.stop.get_token());
 }

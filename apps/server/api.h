@@ -3,7 +3,7 @@
 #include <mutex>
 #include <optional>
 
-#include "base/json.h"
+#include "media/evidence.h"
 #include "server/budget.h"
 #include "server/errors.h"
 #include "server/guard.h"
@@ -16,11 +16,12 @@ class Api {
  public:
   // A request that was let in, with the room that it holds until it is answered.
   struct Call {
-    explicit Call(Api& api) : place(api.queue_), bytes(api.body_bytes_) {}
+    explicit Call(Api& api) : place(api.queue_), bytes(api.body_bytes_), media(api.media_bytes_) {}
 
     HttpRequest request;
     Budget::Lease place;
     Budget::Lease bytes;
+    Budget::Lease media;
     std::stop_source stop;
     Stream stream;
   };
@@ -64,25 +65,28 @@ class Api {
   HttpResponse scrape();
   HttpResponse openapi();
 
-  // A /v1/systemone request, with its attachments' text in its state.
+  // A /v1/systemone request, with its attachments in it.
   struct Prepared {
     Request request;
     std::shared_ptr<Engine> engine = {};
     Json attachments = {};
     double milliseconds = 0;
+    Json prompts = {};  // that field, which only a dry run reads
   };
-  Prepared prepare(Json& body, Call& call);
+  Prepared prepare(Call& call);
+  Evidence evidence_of(std::vector<Attachment> files, const Engine& model, Call& call);
   static Json json_of(Call& call);
   // The engine, if a request may call it by this name.
   [[nodiscard]] std::shared_ptr<Engine> engine_for(const std::string& model) const;
 
   const Options& options_;
   Guard guard_;
-  EvidenceReader evidence_;
+  ContentsReader contents_;
   UploadStore uploads_;
   Metrics metrics_;
   Budget queue_;
   Budget body_bytes_;
+  Budget media_bytes_;
   std::time_t started_ = std::time(nullptr);
   std::mutex dry_run_mutex_;
   mutable std::mutex mutex_;  // guards the pointer below

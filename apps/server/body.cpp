@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "decision/field.h"
-#include "sayso/error.h"
 #include "server/decompress.h"
 #include "server/multipart.h"
 #include "text/unicode.h"
@@ -16,18 +15,19 @@ std::string media_type(const HttpRequest& request) {
   return ascii_lowered(header.substr(0, header.find_first_of("; ")));
 }
 
-Json read_multipart(std::string_view content_type, std::string_view body) {
+Json read_multipart(std::string_view content_type, std::string_view body, Parts* others) {
   const std::vector<Part> parts = parse_multipart(content_type, body);
   if (std::ranges::count(parts, "request", &Part::name) != 1) {
     throw HttpError(400, "the multipart body needs one part named \"request\"");
   }
-  Json json = parse_json(std::ranges::find(parts, "request", &Part::name)->body, kRequestLimits);
-  // Other parts are media, which no route takes. Answering without them would drop evidence.
-  if (parts.size() > 1) {
-    throw Error(ErrorCode::unavailable,
-                "the body has other parts than the request, but this model reads text only");
+  for (const Part& part : parts) {
+    // Answering without it would drop evidence.
+    if (part.name != "request" &&
+        (others == nullptr || !others->emplace(part.name, part.body).second))
+      throw HttpError(
+          400, fmt::format("the part \"{:.100}\" is repeated, or not for this route", part.name));
   }
-  return json;
+  return parse_json(std::ranges::find(parts, "request", &Part::name)->body, kRequestLimits);
 }
 
 }  // namespace
@@ -61,9 +61,9 @@ void decode_body(HttpRequest& request, Index limit, Budget::Lease& bytes) {
   request.body = std::move(decoded);
 }
 
-Json read_json_body(const HttpRequest& request) {
+Json read_json_body(const HttpRequest& request, Parts* others) {
   if (media_type(request) == "multipart/form-data")
-    return read_multipart(request.header("content-type"), request.body);
+    return read_multipart(request.header("content-type"), request.body, others);
   return parse_json(request.body, kRequestLimits);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.h"
+#include "media/attachment_fields.h"
 #include "server/budget.h"
 
 namespace sayso::server {
@@ -11,8 +11,9 @@ void check_content_type(const HttpRequest& request);
 // Undoes the body's Content-Encoding. What that adds is drawn from `bytes`.
 void decode_body(HttpRequest& request, Index limit, Budget::Lease& bytes);
 
-// The request's JSON: its body, or the body's part named "request".
-Json read_json_body(const HttpRequest& request);
+// The request's JSON: its body, or the body's part named "request". The other parts point into the
+// request, and are refused if there is nowhere to put them.
+Json read_json_body(const HttpRequest& request, Parts* others = nullptr);
 
 [[noreturn]] void fail_too_large(Index limit);
 

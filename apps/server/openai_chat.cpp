@@ -47,8 +47,8 @@ ChatRequest read_chat_request(const Field& body) {
   ChatRequest request;
   if (body["model"]) request.model = body["model"].text();
   for (const Field& message : body["messages"].items(1, kMostItems, "messages")) {
-    request.messages.push_back(
-        {static_cast<Role>(message["role"].word(kRoles) % 3), read_parts(message["content"])});
+    request.messages.push_back({static_cast<Role>(message["role"].word(kRoles) % 3),
+                                read_parts(message["content"], request.attachments)});
   }
   refuse_unsupported(body);
   GenerationOptions& options = request.options;

@@ -1,15 +1,17 @@
 #pragma once
 
 #include "decision/field.h"
+#include "media/attachment.h"
 #include "sayso/engine.h"
 #include "server/http.h"
 
-// OpenAI's POST /v1/chat/completions, for plain text.
+// OpenAI's POST /v1/chat/completions, without tools.
 namespace sayso::server {
 
 struct ChatRequest {
   std::string model;
   std::vector<Message> messages;
+  std::vector<Attachment> attachments;
   GenerationOptions options;
   bool stream = false;
   bool stream_usage = false;

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "decision/field.h"
+#include "media/attachment_fields.h"
 
 namespace sayso::server {
 
 inline constexpr Index kMostItems = 100000;
 
-// A string, or OpenAI's list of parts, as one text.
-std::string read_parts(const Field& content);
+// A string, or OpenAI's list of parts, as one text. Images and audio are added to `attachments`,
+// and leave their placeholders in it.
+std::string read_parts(const Field& content, std::vector<Attachment>& attachments);
 
 }  // namespace sayso::server

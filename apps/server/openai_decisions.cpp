@@ -11,27 +11,30 @@ namespace sayso::server {
 namespace {
 
 // An item of a conversation, as who spoke and what they said.
-std::pair<std::string, std::string> read_item(const Field& item) {
+std::pair<std::string, std::string> read_item(const Field& item,
+                                              std::vector<Attachment>& attachments) {
   constexpr std::string_view kTypes[] = {"message", "function_call", "custom_tool_call",
                                          "function_call_output", "custom_tool_call_output"};
   constexpr std::string_view kRoles[] = {"user", "assistant", "system", "developer"};
   const std::string_view type = item["type"] ? kTypes[item["type"].word(kTypes)] : kTypes[0];
   if (type == "message") {
-    return {std::string(kRoles[item["role"].word(kRoles)]), read_parts(item["content"])};
+    return {std::string(kRoles[item["role"].word(kRoles)]),
+            read_parts(item["content"], attachments)};
   }
   const std::string& call = item["call_id"].text();
-  if (type.ends_with("_output")) return {"tool result " + call, read_parts(item["output"])};
+  if (type.ends_with("_output"))
+    return {"tool result " + call, read_parts(item["output"], attachments)};
   return {"tool call " + call,
           fmt::format("{}({})", item["name"].text(),
                       item[type == "function_call" ? "arguments" : "input"].text())};
 }
 
-std::string read_input(const Field& input) {
+std::string read_input(const Field& input, std::vector<Attachment>& attachments) {
   if (input.json().is_string()) return input.text();
   const std::vector<Field> items = input.items(1, kMostItems, "items");
   std::string state;
   for (const Field& item : items) {
-    auto [speaker, text] = read_item(item);
+    auto [speaker, text] = read_item(item, attachments);
     if (items.size() == 1 && speaker == "user") return std::move(text);
     state += (state.empty() ? "" : "\n") + render_content({{speaker, text}});
   }
@@ -59,11 +62,11 @@ std::vector<Option> read_choices(const Field& choices) {
   return options;
 }
 
-Question read_question(const Field& entry) {
+Question read_question(const Field& entry, std::vector<Attachment>& attachments) {
   constexpr std::string_view kTypes[] = {"predicate", "choice",
                                          "score"};  // in QuestionType's order
   Question question{entry.key(), static_cast<QuestionType>(entry["type"].word(kTypes)),
-                    read_parts(entry["instructions"])};
+                    read_parts(entry["instructions"], attachments)};
   if (entry["name"]) (void)entry["name"].text();
   if (question.type == QuestionType::noul && is_blank(question.instructions)) {
     entry["instructions"].refuse("must not be empty");
@@ -100,12 +103,12 @@ Json answer_json(const Json& asked, QuestionType type, const std::vector<double>
 
 }  // namespace
 
-Request read_decisions_request(const Field& body) {
-  Request request;
+DecisionsRequest read_decisions_request(const Field& body) {
+  DecisionsRequest request;
   if (body["model"]) request.model = body["model"].text();
-  request.state = read_input(body["input"]);
+  request.state = read_input(body["input"], request.attachments);
   for (const Field& entry : body["questions"].items(1, Request::kMostQuestions, "questions")) {
-    request.questions.push_back(read_question(entry));
+    request.questions.push_back(read_question(entry, request.attachments));
   }
   return request;
 }

@@ -1,12 +1,17 @@
 #pragma once
 
 #include "decision/field.h"
+#include "media/attachment.h"
 #include "sayso/decision.h"
 
 // OpenAI's POST /v1/decisions.
 namespace sayso::server {
 
-Request read_decisions_request(const Field& body);
+struct DecisionsRequest : Request {
+  std::vector<Attachment> attachments;
+};
+
+DecisionsRequest read_decisions_request(const Field& body);
 
 // `body` is the request's, which has the names and values to echo.
 Json decisions_reply(const Json& body, const Request& request, const Reply& reply,

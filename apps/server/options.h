@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/types.h"
-#include "media/evidence.h"
+#include "media/contents.h"
 #include "media/upload_store.h"
 #include "sayso/engine.h"
 
@@ -29,6 +29,7 @@ struct Options {
   double idle_timeout = 75;  // between requests; longer than proxies keep theirs
 
   MediaOptions media;
+  Index media_memory = Index{1} << 30;  // bytes of decoded attachments, of the requests in progress
   UploadStore::Options uploads;
 
   ConfidenceRule confidence = ConfidenceRule::typesafe;

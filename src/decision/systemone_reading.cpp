@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -56,13 +54,8 @@ void refuse_unsupported(const Field& body) {
     if (!f.json().is_structured()) f.refuse("must be an array or an object", "list_type");
     return !f.json().empty();
   };
-  for (const char* key : {"files", "documents"}) {
+  for (const char* key : {"assets", "images", "files", "documents", "videos", "audios"}) {
     refuse_if(key, attached, "attachments go with one request, in sayso ask or POST /v1/systemone");
-  }
-  for (const char* key : {"assets", "images", "videos", "audios"}) {
-    if (body[key] && attached(body[key])) {
-      throw Error(ErrorCode::unavailable, fmt::format("{}: this model reads text only", key));
-    }
   }
 }
 

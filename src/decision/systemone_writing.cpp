@@ -106,9 +106,11 @@ Json diagnostics_json(const Request& request, const Reply& reply, const Json& at
   for (std::size_t i = 0; i < request.questions.size(); ++i) {
     append_member(questions, request.questions[i].id, answer_diagnostics(reply.answers[i]));
   }
+  const Index images = std::ranges::count_if(
+      request.media, [](const auto& medium) { return medium->kind != Medium::Kind::sound; });
   Json out = {{"engine", "sayso"},
               {"steps", 1},
-              {"images", 0},
+              {"images", images},
               {"attachments", attachments},
               {"probability_semantics", "conditional_label_softmax"},
               {"timing",

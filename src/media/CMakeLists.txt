@@ -1,3 +1,4 @@
 sayso_layer(media
-  SOURCES attachment.cpp attachment_fields.cpp evidence.cpp helper.cpp upload_store.cpp
+  SOURCES assets.cpp attachment.cpp attachment_fields.cpp contents.cpp evidence.cpp helper.cpp
+          upload_store.cpp
   USES sayso_decision OpenSSL::Crypto)

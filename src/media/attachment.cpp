@@ -1,9 +1,11 @@
 #include "media/attachment.h"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <random>
 
 #include "base/fail.h"
 #include "text/unicode.h"
@@ -15,12 +17,13 @@ constexpr std::string_view kTextExtensions =
     ".txt .csv .tsv .json .jsonl .xml .md .log .py .js .ts .cs .java .cpp .c .h .html .css .yaml "
     ".yml .toml .ini .cfg .sh .bat .ps1 .rb .go .rs .swift .kt .sql .r .m .tex .rtf ";
 // By kind, each with a space after it.
-constexpr std::string_view kExtensions[] = {kTextExtensions,
-                                            ".docx .xlsx .pptx ",
-                                            ".pdf ",
-                                            ".png .jpg .jpeg .gif .webp .bmp .heic .heif ",
-                                            ".mp4 .mov .avi .mkv .webm ",
-                                            ".mp3 .wav .ogg .flac .m4a "};
+constexpr std::string_view kExtensions[] = {
+    kTextExtensions,
+    ".docx .xlsx .pptx ",
+    ".pdf ",
+    ".png .jpg .jpeg .gif .webp .bmp .tif .tiff .heic .heif ",
+    ".mp4 .mov .avi .mkv .webm ",
+    ".mp3 .wav .ogg .flac .m4a "};
 
 MediaKind kind_of(const std::string& name, const std::string& extension) {
   check_plain_name(name);
@@ -39,6 +42,27 @@ MediaKind kind_of(const std::string& name, const std::string& extension) {
 
 }  // namespace
 
+std::string decode_base64(std::string_view text) {
+  constexpr std::string_view kMark = ";base64,";
+  if (const std::size_t mark = text.find(kMark);
+      text.starts_with("data:") && mark != std::string_view::npos) {
+    text.remove_prefix(mark + kMark.size());
+  }
+  std::string digits(text);
+  std::erase_if(digits, [](char c) { return c == '\n' || c == '\r'; });
+  const std::size_t count = digits.find_last_not_of('=') + 1;
+  digits.resize(round_up(static_cast<Index>(count), 4), '=');
+  std::string bytes(digits.size() / 4 * 3, '\0');
+  if (count % 4 == 1 || digits.find('=') < count ||
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                      reinterpret_cast<const unsigned char*>(digits.data()),
+                      static_cast<int>(digits.size())) != std::ssize(bytes)) {
+    fail(ErrorCode::invalid, "its data is not base64; paths and URLs are not opened");
+  }
+  bytes.resize(count * 3 / 4);
+  return bytes;
+}
+
 void check_plain_name(std::string_view name) {
   const auto forbidden = [](unsigned char c) {
     return c < 0x20 || c == 0x7F || c == '/' || c == '\\';
@@ -56,6 +80,21 @@ Attachment::Attachment(std::string its_name, std::string its_bytes)
       kind(kind_of(name, extension)),
       bytes(std::move(its_bytes)) {
   if (bytes.empty()) fail(ErrorCode::invalid, "\"{}\" is empty", name);
+}
+
+Attachment Attachment::bare_image(std::string label, std::string its_bytes) {
+  if (its_bytes.empty()) fail(ErrorCode::invalid, "the image is empty");
+  Attachment image(".png", std::move(its_bytes));  // an image's format goes by its bytes
+  image.name = std::move(label);
+  image.named = false;
+  return image;
+}
+
+// No caller can guess it, so no text of theirs is taken for it.
+const std::string& Attachment::place_in_text() {
+  std::random_device random;
+  named = false;
+  return placeholder = fmt::format("<{:08x}{:08x}{:08x}>", random(), random(), random());
 }
 
 std::string Attachment::content_name() const {

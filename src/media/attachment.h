@@ -18,6 +18,11 @@ struct Attachment {
   // The kind goes by the name's extension. Throws unless that is known, and the name is a plain
   // one.
   Attachment(std::string its_name, std::string its_bytes);
+  // An image without a file's name, which goes ahead of the state. `label` is for errors.
+  static Attachment bare_image(std::string label, std::string its_bytes);
+
+  // Makes it go wherever the returned text is put, and not beside the state.
+  const std::string& place_in_text();
 
   // Of the contents, in 32 hexadecimal digits, and then the extension.
   [[nodiscard]] std::string content_name() const;
@@ -30,7 +35,13 @@ struct Attachment {
   std::string extension;  // in lower case, with its dot
   MediaKind kind;
   std::string bytes;
+  bool named = true;        // the model is told its name
+  std::string placeholder;  // if it is placed in the text
+  std::string reference;    // what the caller wrote in that place
 };
+
+// Bare or as a data URL, wrapped in lines or not.
+std::string decode_base64(std::string_view text);
 
 // Throws unless the name could be a file's in any folder.
 void check_plain_name(std::string_view name);

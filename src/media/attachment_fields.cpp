@@ -1,33 +1,23 @@
 #include "media/attachment_fields.h"
 
-#include <openssl/evp.h>
-
 #include "base/fail.h"
-#include "decision/field.h"
+#include "base/files.h"
+#include "media/assets.h"
 
 namespace sayso {
 namespace {
 
-// Bare or as a data URL, wrapped in lines or not.
-std::string decode_base64(std::string_view text) {
-  constexpr std::string_view kMark = ";base64,";
-  if (const std::size_t mark = text.find(kMark);
-      text.starts_with("data:") && mark != std::string_view::npos) {
-    text.remove_prefix(mark + kMark.size());
+// What is wrong with an attachment becomes an error of the field that it came in.
+template <class Read>
+Attachment blaming(const Field& field, const Read& read) {
+  try {
+    return read();
+  } catch (const FieldError&) {
+    throw;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::io) throw;
+    field.refuse(error.what());
   }
-  std::string digits(text);
-  std::erase_if(digits, [](char c) { return c == '\n' || c == '\r'; });
-  const std::size_t count = digits.find_last_not_of('=') + 1;
-  digits.resize(round_up(static_cast<Index>(count), 4), '=');
-  std::string bytes(digits.size() / 4 * 3, '\0');
-  if (count % 4 == 1 || digits.find('=') < count ||
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(digits.data()),
-                      static_cast<int>(digits.size())) != std::ssize(bytes)) {
-    fail(ErrorCode::invalid, "its data is not base64; paths and URLs are not opened");
-  }
-  bytes.resize(count * 3 / 4);
-  return bytes;
 }
 
 Attachment read_entry(const Field& entry, const UploadStore* uploads) {
@@ -51,24 +41,34 @@ bool belongs_in(std::string_view array, MediaKind kind) {
                                                                   : "");
 }
 
-}  // namespace
+constexpr Index kMostImages = 1024;  // --max-images has the last word
 
-std::vector<Attachment> take_attachments(Json& body, const UploadStore* uploads) {
-  std::vector<Attachment> attachments;
+// As each of the related servers has it.
+Field data_of_image(const Field& entry) {
+  if (!entry.json().is_object()) return entry;
+  entry.allow_only({"url", "detail", "content_type", "base64"});
+  if (entry["url"].present() == entry["base64"].present())
+    entry.refuse("needs either url or base64");
+  return entry[entry["url"] ? "url" : "base64"];
+}
+
+void take_images(Json& body, std::vector<Attachment>& attachments) {
+  if (const Field images = Field(body)["images"]) {
+    for (const Field& entry : images.items(0, kMostImages, "images"))
+      attachments.push_back(read_image("images." + entry.key(), data_of_image(entry)));
+  }
+  body.erase("images");
+}
+
+void take_files(Json& body, const UploadStore* uploads, std::vector<Attachment>& attachments) {
+  Index count = 0;
   for (const char* key : {"files", "documents", "videos", "audios"}) {
     const Field array = Field(body)[key];
     if (!array) continue;
     for (const Field& entry : array.items(0, Attachment::kMostInRequest, "attachments")) {
-      if (std::ssize(attachments) == Attachment::kMostInRequest)
+      if (++count > Attachment::kMostInRequest)
         entry.refuse("is past the limit of 8 attachments", "too_long");
-      try {
-        attachments.push_back(read_entry(entry, uploads));
-      } catch (const FieldError&) {
-        throw;
-      } catch (const Error& error) {
-        if (error.code() == ErrorCode::io) throw;
-        entry.refuse(error.what());
-      }
+      attachments.push_back(blaming(entry, [&] { return read_entry(entry, uploads); }));
       if (!belongs_in(key, attachments.back().kind)) {
         entry.refuse(
             fmt::format("is of the kind {}; put it in files", attachments.back().kind_name()));
@@ -76,7 +76,52 @@ std::vector<Attachment> take_attachments(Json& body, const UploadStore* uploads)
     }
     body.erase(key);
   }
+}
+
+bool lists_paths(const Json& state) {
+  if (!state.is_object() || state.size() == state.count("text")) return false;
+  return std::ranges::all_of(state.get_ref<const Json::object_t&>(), [](const auto& member) {
+    const auto& [key, value] = member;
+    return key == "text" || ((key == "images" || key == "videos" || key == "audio") &&
+                             value.is_array() && std::ranges::all_of(value, &Json::is_string));
+  });
+}
+
+}  // namespace
+
+Attachment read_image(std::string label, const Field& data) {
+  return blaming(
+      data, [&] { return Attachment::bare_image(std::move(label), decode_base64(data.text())); });
+}
+
+Attachment read_named(std::string name, const Field& data) {
+  return blaming(data, [&] { return Attachment(std::move(name), decode_base64(data.text())); });
+}
+
+std::vector<Attachment> take_attachments(Json& body, const UploadStore* uploads, Parts parts) {
+  std::vector<Attachment> attachments = take_assets(body, std::move(parts));
+  take_images(body, attachments);
+  take_files(body, uploads, attachments);
   return attachments;
+}
+
+std::vector<std::filesystem::path> take_paths(Json& body, const std::filesystem::path& folder,
+                                              std::vector<Attachment>& attachments) {
+  const Field state = Field(body)["state"];
+  std::vector<std::filesystem::path> paths;
+  if (!state || !lists_paths(state.json())) return paths;
+  for (const std::string_view key : {"images", "videos", "audio"}) {
+    if (!state[key]) continue;
+    for (const Field& entry : state[key].items(0, kMostImages, "paths")) {
+      const std::filesystem::path& path = paths.emplace_back(folder / entry.text());
+      attachments.push_back(blaming(entry, [&] {
+        return key == "images" ? Attachment::bare_image(entry.text(), read_file(path))
+                               : Attachment(path.filename(), read_file(path));
+      }));
+    }
+  }
+  body["state"] = state["text"].content_or_empty();
+  return paths;
 }
 
 }  // namespace sayso

@@ -1,131 +1,199 @@
 #include "media/evidence.h"
 
+#include <fmt/format.h>
+
 #include "base/fail.h"
-#include "base/system.h"
-#include "media/helper.h"
+#include "media/decoding.h"
 #include "text/unicode.h"
 
 namespace sayso {
 namespace {
 
-constexpr std::size_t kCachedFiles = 128;
+bool is_frame(const Contents::Piece& piece) {
+  return piece.medium && piece.medium->kind == Medium::Kind::frame;
+}
 
-std::string plain_text(const Attachment& file) {
-  std::string text = decode_text(file.bytes, "it");
-  const auto is_binary = [](unsigned char c) {
-    return c < 0x20 && c != '\n' && c != '\t' && c != '\f' && c != '\x1B';
-  };
-  if (std::ranges::any_of(text, is_binary))
-    fail(ErrorCode::invalid, "it has control characters, so it is not text");
-  return text;
+bool is_image(const Contents::Piece& piece) {
+  return piece.medium && piece.medium->kind != Medium::Kind::sound;
+}
+
+Index count_frames(const Contents& contents) {
+  return std::ranges::count_if(contents.pieces, is_frame);
+}
+
+// Those that it cannot do without: its pictures and scanned pages, or one frame.
+Index least_images(const Contents& contents) {
+  return count_frames(contents) > 0
+             ? 1
+             : std::ranges::count_if(contents.pieces, [](const Contents::Piece& piece) {
+                 return is_image(piece) && !piece.spare;
+               });
+}
+
+// Keeps the middle one of each of `count` equal stretches.
+void thin_frames(Contents& video, Index count) {
+  const Index frames = count_frames(video);
+  Index seen = 0;
+  Index kept = 0;
+  std::vector<Contents::Piece> pieces;
+  for (Contents::Piece& piece : video.pieces) {
+    const bool keep = !is_frame(piece) || seen++ == (2 * kept + 1) * frames / (2 * count);
+    kept += keep && is_frame(piece) ? 1 : 0;
+    if (keep) pieces.push_back(std::move(piece));
+  }
+  video.pieces = std::move(pieces);
+}
+
+// The images that the request still has room for go to the videos in turn, and then to figures.
+void share_out(Index room, std::span<Contents> all) {
+  std::vector<Index> frames(all.size(), 1);
+  for (Index before = 0; before != room;) {
+    before = room;
+    for (std::size_t i = 0; i < all.size() && room > 0; ++i) {
+      if (frames[i] >= count_frames(all[i])) continue;
+      ++frames[i];
+      --room;
+    }
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    thin_frames(all[i], frames[i]);
+    if (std::erase_if(all[i].pieces,
+                      [&](const Contents::Piece& piece) { return piece.spare && --room < 0; }) > 0)
+      all[i].unread.emplace(kFigures);
+  }
+}
+
+// Before any work is done.
+void check_all(std::span<const Attachment> files, const ContentsReader& reader, Senses senses) {
+  const MediaOptions& options = reader.options;
+  Index bytes = 0;
+  Index images = 0;
+  Index others = 0;
+  for (const Attachment& file : files) {
+    reader.check(file, senses);
+    bytes += std::ssize(file.bytes);
+    images += file.kind == MediaKind::image ? 1 : 0;
+    others += file.named || file.kind != MediaKind::image ? 1 : 0;
+  }
+  if (images > options.max_images)
+    fail(ErrorCode::invalid, "there are {} images, and --max-images is {}", images,
+         options.max_images);
+  if (others > Attachment::kMostInRequest || bytes > 2 * options.max_attachment) {
+    fail(ErrorCode::invalid,
+         "a request may have {} attachments of {} bytes in all, and this has {} of {}",
+         Attachment::kMostInRequest, 2 * options.max_attachment, others, bytes);
+  }
+}
+
+std::string warning_of(const Contents& contents) {
+  std::vector<std::string> sentences;
+  if (contents.transcribed) sentences.emplace_back("Only a transcript of its speech was read.");
+  if (!contents.unread.empty())
+    sentences.push_back(fmt::format("Not read: {}.", fmt::join(contents.unread, ", ")));
+  return fmt::format("{}", fmt::join(sentences, " "));
+}
+
+std::string joined(const std::string& first, std::string_view gap, const std::string& second) {
+  return fmt::format("{}{}{}", first, first.empty() || second.empty() ? "" : gap, second);
 }
 
 }  // namespace
 
-EvidenceReader::EvidenceReader(MediaOptions options)
-    : options_(std::move(options)), free_decoders_(usable_cores()) {}
-
-// Each decoder may take a gigabyte, so there is at most one for each core.
-Json EvidenceReader::decode(const Attachment& file, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  if (!decoder_ended_.wait(lock, stop, [&] { return free_decoders_ > 0; })) throw cancellation();
-  --free_decoders_;
-  lock.unlock();
-  const std::shared_ptr<void> place(nullptr, [&](void* /*nothing*/) {
-    const std::scoped_lock relock(mutex_);
-    ++free_decoders_;
-    decoder_ended_.notify_all();
-  });
-  return decode_in_helper(options_.decoder, file, options_.max_characters, options_.decode_timeout,
-                          stop);
-}
-
-EvidenceReader::Evidence EvidenceReader::read(const Attachment& file, const std::stop_token& stop) {
-  Evidence evidence{file.content_name(), ""};
-  {
-    const std::scoped_lock lock(mutex_);
-    const auto known = std::ranges::find(cache_, evidence.content_name, &Evidence::content_name);
-    if (known != cache_.end()) return *known;
-  }
-  if (file.kind == MediaKind::text) {
-    evidence.text = plain_text(file);
-  } else if (file.kind == MediaKind::audio) {
-    evidence.text = options_.transcribe(file, stop);
-    evidence.warning = "Only a transcript of its speech was read.";
-  } else {
-    const Json decoded = decode(file, stop);
-    evidence.text = decoded.at("text");
-    evidence.warning = decoded.at("warning");
-  }
-  if (count_characters(evidence.text) > options_.max_characters) {
-    fail(ErrorCode::invalid, "its text has more than {} characters (--max-attachment-text)",
-         options_.max_characters);
-  }
-  if (is_blank(evidence.text))
-    fail(ErrorCode::invalid, "it has no {}", file.kind == MediaKind::audio ? "speech" : "text");
-  // How an editor ends a file or composes an accent must not move the answer.
-  evidence.text = to_nfc(evidence.text.substr(0, evidence.text.find_last_not_of(" \t\n") + 1));
-
-  const std::scoped_lock lock(mutex_);
-  if (cache_.size() == kCachedFiles) cache_.pop_front();
-  cache_.emplace_back(evidence).cached = true;
-  return evidence;
-}
-
-// Before any work is done on the others.
-void EvidenceReader::check_readable(std::span<const Attachment> files) const {
-  Index bytes = 0;
+Evidence::Evidence(std::span<const Attachment> files, ContentsReader& reader, Senses senses,
+                   const std::stop_token& stop, const std::function<void(Index)>& hold) {
+  check_all(files, reader, senses);
+  const MediaOptions& options = reader.options;
+  std::vector<Contents> all;
+  Index characters = 0;
+  Index images = 0;
   for (const Attachment& file : files) {
-    file.check_size(options_.max_attachment);
-    bytes += std::ssize(file.bytes);
-    if (file.kind == MediaKind::image || file.kind == MediaKind::video) {
-      fail(ErrorCode::unavailable, "\"{}\": this model reads text only", file.name);
-    }
-    if (file.kind == MediaKind::audio && !options_.transcribe) {
-      fail(ErrorCode::unavailable,
-           "\"{}\": audio needs a transcription service (--transcription-url)", file.name);
-    }
-  }
-  if (std::ssize(files) > Attachment::kMostInRequest || bytes > 2 * options_.max_attachment) {
-    fail(ErrorCode::invalid,
-         "a request may have {} attachments of {} bytes in all, and this has {} of {}",
-         Attachment::kMostInRequest, 2 * options_.max_attachment, files.size(), bytes);
-  }
-}
-
-Json EvidenceReader::add_to(std::string& state, std::span<const Attachment> files,
-                            const std::stop_token& stop) {
-  check_readable(files);
-  Json described = Json::array();
-  Index total = 0;
-  for (const Attachment& file : files) {
-    Evidence evidence;
     try {
-      evidence = read(file, stop);
+      all.push_back(reader.read(file, senses, stop));
     } catch (const Error& error) {
-      fail(error.code() == ErrorCode::malformed ? ErrorCode::invalid : error.code(), "\"{}\": {}",
-           file.name, error.what());
+      fail(error.code() == ErrorCode::malformed ? ErrorCode::invalid : error.code(),
+           "\"{:.255}\": {}", file.name, error.what());
     }
-    const Index characters = count_characters(evidence.text);
-    if ((total += characters) > 2 * options_.max_characters) {
+    if (hold) hold(all.back().bytes());
+    if ((characters += all.back().characters()) > 2 * options.max_characters) {
       fail(ErrorCode::invalid,
            "the attachments have more than {} characters in all (twice --max-attachment-text)",
-           2 * options_.max_characters);
+           2 * options.max_characters);
     }
-    // A file's lines are indented, so that none can pose as the start of another file.
-    state = with_evidence(state,
-                          fmt::format("Attached file {}{}:\n {}", to_text(file.name),
-                                      evidence.warning.empty() ? "" : " (" + evidence.warning + ")",
-                                      replace_all(evidence.text, "\n", "\n ")));
-    described.push_back({{"name", file.name},
-                         {"kind", file.kind_name()},
-                         {"textCharacters", characters},
-                         {"imageCount", 0},
-                         {"sampled", false},
-                         {"cacheHit", evidence.cached},
-                         {"warning", evidence.warning.empty() ? Json() : Json(evidence.warning)}});
+    if ((images += least_images(all.back())) > options.max_images) {
+      fail(ErrorCode::invalid,
+           "there are more than {} images, scanned pages and videos in all (--max-images)",
+           options.max_images);
+    }
   }
-  return described;
+  share_out(options.max_images - images, all);
+  for (std::size_t i = 0; i < files.size(); ++i) add(files[i], all[i]);
+}
+
+void Evidence::add(const Attachment& file, const Contents& contents) {
+  std::string text;
+  for (const Contents::Piece& piece : contents.pieces) {
+    text = joined(text, "\n", piece.text + (piece.medium ? piece.medium->mark : ""));
+    if (piece.medium) media_.push_back(piece.medium);
+  }
+  const std::string warning = warning_of(contents);
+  if (file.named) {
+    // A file's lines are indented, so that none can pose as the start of another file.
+    after_ = joined(
+        after_, "\n\n",
+        fmt::format("Attached file {}{}:\n {}", to_text(file.name),
+                    warning.empty() ? "" : " (" + warning + ")", replace_all(text, "\n", "\n ")));
+  } else if (file.placeholder.empty()) {
+    before_ = joined(before_, "\n", text);
+  } else {
+    inserts_.push_back({file.placeholder, file.reference, text});
+  }
+  if (!file.named && warning.empty()) return;
+  diagnostics_.push_back({{"name", file.name},
+                          {"kind", file.kind_name()},
+                          {"textCharacters", contents.characters()},
+                          {"imageCount", std::ranges::count_if(contents.pieces, is_image)},
+                          {"sampled", file.kind == MediaKind::video},
+                          {"cacheHit", contents.cached},
+                          {"warning", warning.empty() ? Json() : Json(warning)}});
+}
+
+void Evidence::insert_in(std::string& text) const {
+  for (const Insert& insert : inserts_) text = replace_all(text, insert.placeholder, insert.text);
+}
+
+void Evidence::add_to(Request& request) const {
+  if (media_.empty() && after_.empty() && inserts_.empty()) return;
+  request.media.insert(request.media.end(), media_.begin(), media_.end());
+  request.diagnostics |= !before_.empty();  // `images` is not in the hosted API
+  insert_in(request.state);
+  request.state = joined(joined(before_, "\n", request.state), "\n\n", after_);
+  insert_in(request.instructions);
+  for (Question& question : request.questions) {
+    insert_in(question.instructions);
+    for (Option& option : question.options) {
+      // A reply's legend comes from this, and must have what the caller wrote.
+      if (option.json.empty() && !inserts_.empty()) option.json = to_text(option.description);
+      for (const Insert& insert : inserts_) {
+        const std::string quoted = to_text(insert.reference);
+        option.json =
+            replace_all(option.json, insert.placeholder, quoted.substr(1, quoted.size() - 2));
+      }
+      insert_in(option.description);
+    }
+  }
+}
+
+void Evidence::add_to(Message& message) const {
+  insert_in(message.text);
+  std::ranges::copy_if(media_, std::back_inserter(message.media), [&](const auto& medium) {
+    return message.text.find(medium->mark) != std::string::npos;
+  });
+}
+
+bool may_need_senses(std::span<const Attachment> files) {
+  return std::ranges::any_of(files, [](const Attachment& file) {
+    return file.kind != MediaKind::text && file.kind != MediaKind::document;
+  });
 }
 
 }  // namespace sayso

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 
@@ -71,12 +72,63 @@ class Child {
   int socket_ = -1;
 };
 
+std::string program_for(const Attachment& file) {
+  if (file.kind == MediaKind::document || file.kind == MediaKind::pdf) return "document";
+  // libvips reads BMP only by way of ImageMagick.
+  return file.kind == MediaKind::image && !file.bytes.starts_with("BM") ? "picture" : "recording";
+}
+
+template <class Value>
+std::vector<Value> values_in(std::string_view bytes) {
+  std::vector<Value> values(bytes.size() / sizeof(Value));
+  bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(Value));
+  return values;
+}
+
+Contents::Piece piece_of(const Record& record, std::string_view bytes) {
+  using enum Record::Type;
+  if (record.type == text) return {std::string(bytes)};
+  if (record.type == sound) return {"", std::make_shared<Medium>(values_in<float>(bytes))};
+  return {record.type == frame ? fmt::format("{:02}:{:02} ", record.second / 60, record.second % 60)
+                               : "",
+          std::make_shared<Medium>(
+              record.type == frame ? Medium::Kind::frame : Medium::Kind::picture, record.width,
+              record.size / 3 / std::max<Index>(1, record.width), values_in<std::uint8_t>(bytes)),
+          record.type == figure};
+}
+
+Contents read_records(std::string_view output) {
+  Contents contents;
+  Record record;
+  while (output.copy(reinterpret_cast<char*>(&record), sizeof record) == sizeof record) {
+    const std::string_view bytes = output.substr(sizeof record, record.size);
+    if (std::ssize(bytes) != record.size) break;
+    output.remove_prefix(sizeof record + bytes.size());
+    if (record.type == Record::Type::end) return contents;
+    if (record.type == Record::Type::refusal) fail(ErrorCode::invalid, "{}", bytes);
+    if (record.type == Record::Type::needs_sight) fail(ErrorCode::unavailable, "{}", bytes);
+    if (record.type == Record::Type::unread) {
+      contents.unread.emplace(bytes);
+    } else {
+      contents.pieces.push_back(piece_of(record, bytes));
+    }
+  }
+  fail(ErrorCode::invalid,
+       "it is damaged, or takes too much memory: its decoder ended without a result");
+}
+
 }  // namespace
 
-Json decode_in_helper(const std::filesystem::path& program, const Attachment& file,
-                      Index most_characters, double seconds, const std::stop_token& stop) {
+Contents decode_in_helper(const std::filesystem::path& folder, const Attachment& file,
+                          const DecodeOrder& order, double seconds, const std::stop_token& stop) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  const Child child(program, {file.extension, std::to_string(most_characters)});
+  const std::string program = program_for(file);
+  std::vector<std::string> words = {program == "document" ? file.extension
+                                                          : std::string(file.kind_name())};
+  for (const Index number : {order.most_characters, order.most_pictures, order.most_frames,
+                             order.most_seconds, order.hears})
+    words.push_back(std::to_string(number));
+  const Child child(folder / ("sayso-decode-" + program), std::move(words));
   std::string_view input = file.bytes;
   std::string output;
   while (child.exchange(input, output)) {
@@ -84,15 +136,7 @@ Json decode_in_helper(const std::filesystem::path& program, const Attachment& fi
     if (std::chrono::steady_clock::now() > deadline)
       fail(ErrorCode::invalid, "it was not decoded within {} seconds (--decode-timeout)", seconds);
   }
-  Json reply = Json::parse(output, nullptr, false);
-  if (!reply.is_object())
-    fail(ErrorCode::invalid,
-         "it is damaged, or takes too much memory: its decoder ended without a result");
-  if (reply.contains("error")) {
-    throw Error(reply.value("needs_sight", false) ? ErrorCode::unavailable : ErrorCode::invalid,
-                reply["error"]);
-  }
-  return reply;
+  return read_records(output);
 }
 
 }  // namespace sayso

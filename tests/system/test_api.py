@@ -325,4 +325,4 @@ def test_multipart(server):
         form(request, end="").status,
         form(("other", "{}")).status,
         form(request, ("asset-0", "png")).status,
-    ] == [400, 400, 503]
+    ] == [400, 400, 400]

@@ -86,6 +86,13 @@ def test_xlsx(server):
     )
 
 
+def test_a_sheets_page_margins(server):
+    coded = '&L&"Arial,Bold"&14R&&D &KFF0000draft&CPage &P of &N&R2026'.replace("&", "&amp;")
+    margins = f"<headerFooter><oddHeader>{coded}</oddHeader></headerFooter>"
+    contents = edited("orders.xlsx", {"xl/worksheets/sheet1.xml": f"<s>{margins}</s>"}.get)
+    assert text_of(server, "a.xlsx", contents)[0][1] == "Page margin: R&D draft  2026"
+
+
 def test_dates_as_excel_saves_them(server):
     """It has built-in formats, and may count from 1904."""
 
@@ -304,7 +311,7 @@ def test_cut_off_and_damaged_files(server, name):
 
 def test_a_decoder_that_hangs_holds_nothing_up(toy, tmp_path, monkeypatch):
     monkeypatch.setattr(harness, "SAYSO", shutil.copy(SAYSO, tmp_path))
-    decoder = tmp_path / "sayso-decode"
+    decoder = tmp_path / "sayso-decode-document"
     decoder.write_text(f"#!/bin/sh\n: > {tmp_path}/started\nexec /bin/sleep 600\n")
     decoder.chmod(0o755)
     with serving(toy, "--decode-timeout", 3) as server, ThreadPoolExecutor() as pool:
@@ -314,9 +321,9 @@ def test_a_decoder_that_hangs_holds_nothing_up(toy, tmp_path, monkeypatch):
         assert "within 3 seconds" in stuck.result()
 
 
-def test_text_alone_loads_no_document_library():
+def test_text_alone_loads_no_media_library():
     libraries = subprocess.check_output(["ldd", SAYSO], text=True)
-    assert "poppler" not in libraries and "libzip" not in libraries
+    assert not any(name in libraries for name in ("poppler", "libzip", "vips", "libavcodec"))
 
 
 @contextlib.contextmanager
@@ -355,6 +362,7 @@ def test_audio_is_transcribed_once_and_never_guessed(toy):
         (200, {"text": "The site is down."}),
     ]
     forms = []
+    sound = (ROOT / "tests/data/media/tone.mp3").read_bytes()
     with (
         transcription_service(replies, forms) as url,
         serving(
@@ -367,17 +375,19 @@ def test_audio_is_transcribed_once_and_never_guessed(toy):
             "k",
         ) as server,
     ):
+        for bad in (sound[:3000], b"not audio"):  # which the service never sees
+            assert "cut off" in refusal(server, inline("a.mp3", bad))
         for status, cause in [(503, "500"), (503, "no text"), (422, "no speech"), (422, "400")]:
-            assert cause in refusal(server, inline("secret.WAV", b"\0sound"), status=status)
+            assert cause in refusal(server, inline("secret.MP3", sound), status=status)
         for _ in range(2):
-            assert text_of(server, "a.wav", b"\0sound")[0] == ["The site is down."]
+            assert text_of(server, "a.mp3", sound)[0] == ["The site is down."]
     assert (
         forms
         == [
             (
                 "Bearer k",
-                "audio.wav",
-                {"file": b"\0sound", "response_format": b"json", "model": b"m"},
+                "audio.mp3",
+                {"file": sound, "response_format": b"json", "model": b"m"},
             )
         ]
         * 5

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "cli/commands.h"
+#include "cli/media_options.h"
 #include "cli/model_options.h"
 #include "cli/request_source.h"
 #include "cli/terminal.h"
@@ -54,7 +55,9 @@ class Bench final : public Command {
     options.group("Output");
     options.flag("json", json_, "Print the raw samples in place of the table");
     options.text("output", "FILE", output_, "Also save them, in a new file");
+    media_.declare(options);
     model_.declare(options);
+    model_.declare_towers(options);
   }
 
   int run() override {
@@ -75,9 +78,12 @@ class Bench final : public Command {
     if (servers_.max_p95_ms || servers_.min_requests_per_second || servers_.min_accuracy) {
       fail(ErrorCode::invalid, "the limits to pass or fail need an --endpoint");
     }
-    if (!source_.given()) return time_workloads(*model_.load(), work_, repeats_, seed_);
-    const Request request = source_.read();
-    return compare_modes(*model_.load(), request, source_.expected(), repeats_);
+    Request request = source_.given() ? source_.read() : Request();
+    model_.engine.towers = may_need_senses(source_.attachments());
+    const std::unique_ptr<Engine> engine = model_.load();
+    if (!source_.given()) return time_workloads(*engine, work_, repeats_, seed_);
+    media_.read(source_.attachments(), engine->info()).add_to(request);
+    return compare_modes(*engine, request, source_.expected(), repeats_);
   }
 
   Report measure_servers() {
@@ -89,12 +95,15 @@ class Bench final : public Command {
     }
     const Json ticket = parse_json(kTicket);
     Request request = source_.given() ? source_.read() : read_request(Field(ticket));
+    if (!source_.attachments().empty())
+      fail(ErrorCode::invalid, "attachments are not sent to an --endpoint");
     request.settings = merged(request.settings, model_.engine.settings);
     return time_endpoints(servers_, request,
                           source_.given() ? source_.expected() : ticket["expected_labels"]);
   }
 
   RequestSource source_;
+  MediaSource media_ = MediaSource::for_one_request();
   ModelOptions model_;
   EndpointOptions servers_;
   std::vector<std::string> work_;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/types.h"
+
+// What passes between Sayso and its decoders (apps/decode).
+namespace sayso {
+
+// A decoder's arguments, after the word for the file's format.
+struct DecodeOrder {
+  Index most_characters = 0;
+  Index most_pictures = 0;  // 0 for a model that cannot see
+  Index most_frames = 0;
+  Index most_seconds = 0;
+  Index hears = 0;
+};
+
+// A decoder's output is a series of these, each followed by its bytes.
+struct Record {
+  enum class Type : Index {
+    text,
+    picture,  // RGB
+    figure,   // a page whose text is there too, so that a request can do without it
+    frame,
+    sound,        // floats
+    unread,       // names something in the file that is left out
+    refusal,      // says what is wrong with the file
+    needs_sight,  // likewise, if a model that sees could take it
+    end,
+  };
+
+  Type type = Type::end;
+  Index size = 0;
+  Index width = 1;
+  Index second = 0;  // of a frame
+};
+
+// What is unread when a figure is left out.
+inline constexpr std::string_view kFigures = "pictures and drawings";
+
+}  // namespace sayso
