@@ -83,7 +83,9 @@ class Ask final : public Command {
     refuse_to_overwrite(model_.profile_path, output_);
     if (!output_.empty()) File(output_, O_WRONLY | O_CREAT);  // fails now, and not after the work
     model_.engine.towers = may_need_senses(source_.attachments());
-    const std::unique_ptr<Engine> engine = model_.load(interactive_ ? nullptr : &request);
+    // Media need the language model, also where a profile's encoder would do for text.
+    const std::unique_ptr<Engine> engine =
+        model_.load(interactive_ || model_.engine.towers ? nullptr : &request);
     evidence_ = media_.read(source_.attachments(), engine->info());
     if (!interactive_) {
       answer(*engine, request);
