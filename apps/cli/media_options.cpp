@@ -30,7 +30,7 @@ void MediaSource::declare(Options& options) {
   options.integer("video-frames", media_.max_frames, 1, 256,
                   fmt::format("The most to take from one video ({})", media_.max_frames));
   options.integer("max-duration", media_.max_seconds, 1, 7200,
-                  "Seconds of a video, or of audio that the model hears (600)");
+                  "Seconds of one video or audio file (600)");
   options.number("decode-timeout", media_.decode_timeout, 0.001, 600,
                  fmt::format("Seconds to decode one file ({:g})", media_.decode_timeout));
   options.text("transcription-url", "URL", transcriber_.url,
@@ -38,7 +38,7 @@ void MediaSource::declare(Options& options) {
   options.text("transcription-model", "NAME", transcriber_.model, "The model to ask for there");
   options.text("transcription-api-key", "KEY", transcriber_.api_key, "Its bearer token");
   options.number("transcription-timeout", transcriber_.timeout, 1, 600,
-                 "Seconds for one file (120)");
+                 "Seconds for each piece of audio (120)");
 }
 
 MediaOptions MediaSource::options() const {
@@ -62,10 +62,10 @@ Evidence MediaSource::read(std::span<const Attachment> files, const EngineInfo& 
 }
 
 // The service's address and its replies are the operator's, so no error repeats them.
-std::string MediaSource::Transcriber::operator()(const Attachment& audio,
+std::string MediaSource::Transcriber::operator()(std::string_view wav,
                                                  const std::stop_token& stop) const {
   HttpRequest request{.url = url, .bearer_token = api_key, .seconds = timeout, .stop = stop};
-  request.form = {{"file", audio.bytes, "audio" + audio.extension}, {"response_format", "json"}};
+  request.form = {{"file", wav, "audio.wav"}, {"response_format", "json"}};
   if (!model.empty()) request.form.push_back({"model", model});
   std::string body;
   request.sink = [&](std::string_view part) {

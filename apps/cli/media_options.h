@@ -22,7 +22,7 @@ class MediaSource {
  private:
   // A service that takes OpenAI's /v1/audio/transcriptions form.
   struct Transcriber {
-    std::string operator()(const Attachment& audio, const std::stop_token& stop) const;
+    std::string operator()(std::string_view wav, const std::stop_token& stop) const;
 
     std::string url;
     std::string model;

@@ -159,10 +159,11 @@ Decoder::Decoder(const AVStream& stream, std::function<void(const AVFrame&)> tak
   check(avcodec_open2(codec_.get(), codec, nullptr));
 }
 
-void Decoder::send(const AVPacket& packet, bool wanted) {
+int Decoder::send(const AVPacket& packet, bool wanted) {
   codec_->skip_frame = wanted ? AVDISCARD_DEFAULT : AVDISCARD_NONREF;
-  check(avcodec_send_packet(codec_.get(), &packet));
-  receive();
+  const int status = avcodec_send_packet(codec_.get(), &packet);
+  if (status >= 0) receive();
+  return status;
 }
 
 void Decoder::drain() {

@@ -57,8 +57,9 @@ class Decoder {
  public:
   Decoder(const AVStream& stream, std::function<void(const AVFrame&)> take);
 
-  // A picture that is not `wanted` is skipped, unless others are predicted from it.
-  void send(const AVPacket& packet, bool wanted = true);
+  // A picture that is not `wanted` is skipped, unless others are predicted from it. Returns
+  // FFmpeg's status.
+  [[nodiscard]] int send(const AVPacket& packet, bool wanted = true);
   // Gives what is still held. Decoding can then start again at any key frame.
   void drain();
 

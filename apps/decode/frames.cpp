@@ -100,8 +100,9 @@ std::map<std::int64_t, double> choose_frames(const Container& file, Index most) 
   std::map<std::int64_t, double> chosen;
   for (Index i = 0; i < count; ++i) {
     const double middle = (static_cast<double>(i) + 0.5) * stretch;
-    auto frame = keys.lower_bound(middle - stretch / 3);
-    if (frame == keys.end() || frame->first > middle + stretch / 3)
+    const auto distance = [&](const auto& key) { return std::abs(key.first - middle); };
+    auto frame = std::ranges::min_element(keys, {}, distance);
+    if (frame == keys.end() || distance(*frame) > stretch / 3)
       frame = std::prev(frames.upper_bound(std::max(middle, frames.begin()->first)));
     chosen[(*frame->second)->pts] = frame->first;
   }
@@ -132,7 +133,7 @@ void read_frames(const Container& file, Extract& out) {
   });
   for (std::size_t i = 0; i < packets.size(); ++i) {
     if (!needed[i]) continue;
-    decoder.send(*packets[i], chosen.contains(packets[i]->pts));
+    check(decoder.send(*packets[i], chosen.contains(packets[i]->pts)));
     if (i + 1 == packets.size() || !needed[i + 1]) decoder.drain();
   }
   if (next == chosen.begin()) check(AVERROR_INVALIDDATA);
@@ -143,7 +144,7 @@ void read_still(const Container& file, Extract& out) {
   Decoder decoder(*file.video.stream, [&](const AVFrame& frame) {
     add_frame(frame, *file.video.stream, Record::Type::picture, 0, out);
   });
-  decoder.send(*file.video.packets.front());
+  check(decoder.send(*file.video.packets.front()));
   decoder.drain();
 }
 

@@ -24,12 +24,10 @@ void read_video(std::string_view bytes, Extract& out) {
   read_sound(file, out);
 }
 
-// For a model that does not hear, the file is only checked.
 void read_audio(std::string_view bytes, Extract& out) {
   const Container file(bytes, "mp3,wav,ogg,flac,mov,matroska", "MP3, WAV, OGG, FLAC or M4A audio");
   if (file.sound.packets.empty()) fail(ErrorCode::invalid, "it has no sound");
   if (!file.video.packets.empty()) out.pass_over("its pictures");
-  if (out.order.hears == 0) return;
   check_duration(file, out);
   read_sound(file, out);
 }

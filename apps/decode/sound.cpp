@@ -30,7 +30,12 @@ void read_sound(const Container& file, Extract& out) {
       av_channel_layout_default(&laid_out->ch_layout, frame.ch_layout.nb_channels);
     resample(laid_out.get());
   });
-  for (const Packet& packet : file.sound.packets) decoder.send(*packet);
+  for (const Packet& packet : file.sound.packets) {
+    const int status = decoder.send(*packet);
+    // MP3 has no container, so tags and padding come as packets too.
+    if (file.sound.stream->codecpar->codec_id != AV_CODEC_ID_MP3) check(status);
+    if (status < 0) out.pass_over("bytes that are not sound");
+  }
   decoder.drain();
   if (swr_is_initialized(resampler.get()) == 0) fail(ErrorCode::invalid, "it has no sound");
   resample(nullptr);

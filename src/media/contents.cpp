@@ -83,7 +83,9 @@ Contents ContentsReader::read_anew(const Attachment& file, Senses senses,
   Contents contents = file.kind == MediaKind::text ? Contents{{{plain_text(file)}}, {}}
                                                    : decode(file, senses, stop);
   contents.transcribed = file.kind == MediaKind::audio && !senses.hears;
-  if (contents.transcribed) contents.pieces = {{options.transcribe(file, stop)}};
+  if (contents.transcribed)
+    contents.pieces = {
+        {transcript_of(contents.pieces.at(0).medium->samples, options.transcribe, stop)}};
   if (contents.characters() > options.max_characters) {
     fail(ErrorCode::invalid, "its text has more than {} characters (--max-attachment-text)",
          options.max_characters);

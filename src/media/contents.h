@@ -2,13 +2,12 @@
 
 #include <condition_variable>
 #include <filesystem>
-#include <functional>
 #include <list>
 #include <mutex>
 #include <set>
-#include <stop_token>
 
 #include "media/attachment.h"
+#include "media/speech.h"
 #include "sayso/media.h"
 
 namespace sayso {
@@ -19,12 +18,11 @@ struct MediaOptions {
   Index max_characters = 32768;     // of one file's text. A request may have twice this
   Index max_images = 8;             // in a request, with scanned pages and frames
   Index max_frames = 4;             // of one video
-  Index max_seconds = 600;          // of what is seen or heard
+  Index max_seconds = 600;          // of one video or audio file
   Index cache_bytes = 256 << 20;
   double decode_timeout = 20;      // seconds
   std::filesystem::path decoders;  // the folder of those programs
-  // Returns what is said in an audio file, for a model that does not hear.
-  std::function<std::string(const Attachment&, const std::stop_token&)> transcribe;
+  Transcribe transcribe;           // for a model that does not hear
 };
 
 // What a model can take besides text.

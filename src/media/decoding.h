@@ -13,7 +13,7 @@ struct DecodeOrder {
   Index most_pictures = 0;  // 0 for a model that cannot see
   Index most_frames = 0;
   Index most_seconds = 0;
-  Index hears = 0;
+  Index hears = 0;  // whether a soundtrack is wanted
 };
 
 // A decoder's output is a series of these, each followed by its bytes.

@@ -15,8 +15,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from xml.sax.saxutils import quoteattr
 
 import harness
+import numpy as np
 import pytest
 from harness import ROOT, SAYSO, ask, noul, run, serving, wait_until
+from test_decoders import wav
 
 DOCUMENTS = ROOT / "tests/data/documents"
 
@@ -362,7 +364,7 @@ def test_audio_is_transcribed_once_and_never_guessed(toy):
         (200, {"text": "The site is down."}),
     ]
     forms = []
-    sound = (ROOT / "tests/data/media/tone.mp3").read_bytes()
+    sound = wav(np.arange(-32768, 32768, 8)[:, None], 16000)
     with (
         transcription_service(replies, forms) as url,
         serving(
@@ -376,19 +378,32 @@ def test_audio_is_transcribed_once_and_never_guessed(toy):
         ) as server,
     ):
         for bad in (sound[:3000], b"not audio"):  # which the service never sees
-            assert "cut off" in refusal(server, inline("a.mp3", bad))
+            assert "cut off" in refusal(server, inline("a.wav", bad))
         for status, cause in [(503, "500"), (503, "no text"), (422, "no speech"), (422, "400")]:
-            assert cause in refusal(server, inline("secret.MP3", sound), status=status)
+            assert cause in refusal(server, inline("secret.WAV", sound), status=status)
         for _ in range(2):
-            assert text_of(server, "a.mp3", sound)[0] == ["The site is down."]
+            assert text_of(server, "a.wav", sound)[0] == ["The site is down."]
     assert (
         forms
         == [
             (
                 "Bearer k",
-                "audio.mp3",
+                "audio.wav",
                 {"file": sound, "response_format": b"json", "model": b"m"},
             )
         ]
         * 5
     )
+
+
+def test_long_audio_is_sent_whole_in_pieces_that_end_in_pauses(toy):
+    samples = np.random.default_rng(1).integers(-9000, 9000, (40 * 16000, 1))
+    samples[27 * 16000 - 1600 : 27 * 16000 + 1600] = 0
+    forms = []
+    with transcription_service([(200, {"text": " a"}), (200, {"text": " b"})], forms) as url:
+        body = noul("", files=[inline("a.wav", wav(samples, 16000))])
+        reply = ask(body, toy, "--transcription-url", url, "--explain")
+    assert ":\n a b\n" in reply["reads"][0]["prompt"]
+    assert [form["file"] for _, _, form in forms] == [
+        wav(piece, 16000) for piece in np.split(samples, [27 * 16000])
+    ]

@@ -215,6 +215,11 @@ def test_audio_comes_as_one_channel_at_16_khz(name):
     assert samples[2000:18000].std() == pytest.approx(0.5 / 2**0.5, rel=0.1)
 
 
+def test_an_mp3_may_have_other_bytes_in_it():
+    padded = decode("audio", media("tone.mp3") + bytes(3000))
+    assert pitch_of(*padded.sound) == 440 and padded.unread == ["bytes that are not sound"]
+
+
 def test_wav_is_exact_also_from_a_pipe():
     values = np.random.default_rng(1).integers(-32768, 32768, (9001, 1))
     whole = wav(values, 16000)
@@ -230,7 +235,7 @@ def test_wav_is_exact_also_from_a_pipe():
 def test_cut_off_recordings(path):
     whole = path.read_bytes()
     format = "audio" if path.stem == "tone" else "video"
-    assert "cut off" in refusal(format, whole[: len(whole) * 2 // 3], hears=0)
+    assert "cut off" in refusal(format, whole[: len(whole) * 2 // 3])
 
 
 def test_a_recording_cannot_point_elsewhere():
