@@ -114,7 +114,8 @@ struct Request {
   bool label_mass = false;   // fills Answer::label_mass, at the cost of the whole output head
   bool explain = false;      // fills Reply::reads
   CanvasSettings canvas = {};
-  Media media = {};  // those whose marks are in its texts
+  Media media = {};   // those whose marks are in its texts
+  bool cold = false;  // reuses no tokens of other requests, so that its time says what it costs
 };
 
 struct Answer {

@@ -57,6 +57,9 @@ class Engine {
   // The baseline: the model writes the request's answers as JSON, token by token.
   WrittenAnswers write_answers(const Request& request, const std::stop_token& stop = {});
 
+  // Reads the answers, cold, and then has them written. Only the writing may gain from the cache.
+  Comparison compare(Request request, const std::stop_token& stop = {});
+
   // What fitting a profile reads.
   [[nodiscard]] FeatureReader& features();
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sayso/decision.h"
 #include "sayso/media.h"
 
 namespace sayso {
@@ -40,6 +41,19 @@ struct WrittenAnswers {
   // For each question: the index of its option or level, with 0 for true and 1 for false. An
   // independent question has one such value per option.
   std::vector<std::vector<std::ptrdiff_t>> picks;
+
+  struct Piece {
+    double ms;  // from the start
+    std::string text;
+  };
+  std::vector<Piece> pieces;  // the text as it came
+  double ms = 0;
+};
+
+// The same questions, read and then generated.
+struct Comparison {
+  Reply read;
+  WrittenAnswers written;
 };
 
 }  // namespace sayso

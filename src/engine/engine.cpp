@@ -74,8 +74,8 @@ std::vector<std::future<Reply>> Engine::start_many(const Request& request,
   const Clock::time_point begun = Clock::now();
   validate(request);
   const auto routing = std::make_shared<const Routing>(request, parts_->profile.get());
-  std::vector<std::future<FeatureValues>> fitted =
-      parts_->models.start(routing->features(), states, stop, request.mode);
+  std::vector<std::future<FeatureValues>> fitted = parts_->models.start(
+      routing->features(), states, stop, request.cold ? Mode::independent : request.mode);
 
   std::vector<std::future<Reply>> replies;
   for (std::size_t i = 0; i < states.size(); ++i) {
@@ -127,6 +127,11 @@ Generation Engine::chat(const std::vector<Message>& messages, const GenerationOp
 WrittenAnswers Engine::write_answers(const Request& request, const std::stop_token& stop) {
   validate(request);
   return parts_->models.language_model().write_answers(request, stop);
+}
+
+Comparison Engine::compare(Request request, const std::stop_token& stop) {
+  request.cold = true;
+  return {decide(request, stop), write_answers(request, stop)};
 }
 
 FeatureReader& Engine::features() {

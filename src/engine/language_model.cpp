@@ -1,6 +1,7 @@
 #include "engine/language_model.h"
 
 #include "base/fail.h"
+#include "base/system.h"
 #include "decision/method.h"
 #include "decision/written_json.h"
 
@@ -71,7 +72,7 @@ LanguageModel::LanguageModel(const Checkpoint& checkpoint, const EngineOptions& 
 LanguageModel::Flight LanguageModel::launch(const Request& request, Index first, Index end,
                                             const std::shared_ptr<PromptMedia>& media,
                                             const std::stop_token& stop) {
-  const bool alone = request.mode == Mode::independent;
+  const bool alone = request.cold || request.mode == Mode::independent;
   const PriorCache none;  // an audit shows the priors' reads too
   Flight flight{
       compiler_.compile(request, first, end, limits_, request.explain ? none : priors_, media)};
@@ -116,8 +117,9 @@ std::future<Reply> LanguageModel::start_on_canvas(Request request, const std::st
   CanvasRead read = lay_out(*kept, limits_, media);
   senses_.encode(kept->media, media.get(), stop);
   std::shared_ptr<const Plan> plan = read.next_plan();
+  std::future<Scheduler::Result> first = runner_.submit(plan, stop, kept->cold);
   auto finish = [this, stop, kept = std::move(kept), read = std::move(read), plan,
-                 running = runner_.submit(plan, stop)]() mutable {
+                 running = std::move(first)]() mutable {
     Reply reply;
     for (; plan->tokens() > 0; running = runner_.submit(plan = read.next_plan(), stop)) {
       const Scheduler::Result result = running.get();
@@ -267,17 +269,22 @@ Generation LanguageModel::chat(const std::vector<Message>& messages,
 }
 
 WrittenAnswers LanguageModel::write_answers(const Request& request, const std::stop_token& stop) {
+  const auto begun = std::chrono::steady_clock::now();
   const std::shared_ptr<PromptMedia> media = media_of(request);
   std::vector<Token> prompt = compiler_.json_prompt(request, limits_, media);
   GenerationOptions options;
   options.max_tokens = 2 * std::ssize(tokenizer_.encode(longest_written_json(request))) + 32;
   const std::string start(wording::kJsonStart);
-  WrittenAnswers written{
-      .generation = generate(std::move(prompt), request.media, media, options, stop,
-                             [&](const std::string& text) { return Json::accept(start + text); }),
-      .error = {},
-      .picks = {}};
+  WrittenAnswers written;
+  options.on_text = [&](std::string_view text) {
+    written.pieces.push_back(
+        {milliseconds_since(begun), (written.pieces.empty() ? start : "") + std::string(text)});
+  };
+  written.generation =
+      generate(std::move(prompt), request.media, media, options, stop,
+               [&](const std::string& text) { return Json::accept(start + text); });
   written.generation.text.insert(0, start);
+  written.ms = milliseconds_since(begun);
   try {
     written.picks = parse_written_json(request, written.generation.text);
   } catch (const Error& error) {

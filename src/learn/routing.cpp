@@ -16,7 +16,8 @@ Routing::Routing(const Request& request, const Profile* profile)
              request.label_mass,
              request.explain,
              request.canvas,
-             request.media} {
+             request.media,
+             request.cold} {
   for (const Question& question : request.questions) {
     Match& match = matches_.emplace_back();
     // A profile's heads were fitted on text, and its encoder would read only the media's marks.
