@@ -48,8 +48,8 @@ LanguageModel::LanguageModel(const Checkpoint& checkpoint, const EngineOptions& 
                     : options.chat_format,
                 options.settings),
       presets_(presets_for(checkpoint, compiler_)),
-      senses_(checkpoint, options),
-      runner_(checkpoint, options, presets_, senses_.towers().longest_run),
+      perception_(checkpoint, options),
+      runner_(checkpoint, options, presets_, perception_.towers().longest_run),
       info_(runner_.info()),
       limits_{info_.max_context, info_.context_limited_by, options.max_request_tokens},
       max_canvas_(options.max_canvas) {
@@ -57,10 +57,10 @@ LanguageModel::LanguageModel(const Checkpoint& checkpoint, const EngineOptions& 
   compiler_.set_model_context(info_.model_context);
   info_.first_token = presets_.front().front();
   info_.chat_format = compiler_.chat_format().name;
-  info_.fingerprint += senses_.fingerprint();
-  info_.sees = senses_.towers().vision != nullptr;
-  info_.hears = senses_.towers().audio != nullptr;
-  for (const Tower* tower : {senses_.towers().vision.get(), senses_.towers().audio.get()}) {
+  info_.fingerprint += perception_.fingerprint();
+  info_.sees = perception_.towers().vision != nullptr;
+  info_.hears = perception_.towers().audio != nullptr;
+  for (const Tower* tower : {perception_.towers().vision.get(), perception_.towers().audio.get()}) {
     if (tower != nullptr && tower->width() != runner_.shape().width) {
       fail(ErrorCode::bad_model,
            "the tower makes rows of {} values and the model takes {}, so it is another model's",
@@ -76,7 +76,7 @@ LanguageModel::Flight LanguageModel::launch(const Request& request, Index first,
   const PriorCache none;  // an audit shows the priors' reads too
   Flight flight{
       compiler_.compile(request, first, end, limits_, request.explain ? none : priors_, media)};
-  senses_.encode(request.media, media.get(), stop);
+  perception_.encode(request.media, media.get(), stop);
   flight.on_state = runner_.submit(flight.compiled.on_state.plan, stop, alone);
   flight.on_empty_state = runner_.submit(flight.compiled.on_empty_state.plan, stop, alone);
   return flight;
@@ -115,7 +115,7 @@ std::future<Reply> LanguageModel::start_on_canvas(Request request, const std::st
   auto kept = std::make_unique<const Request>(std::move(request));
   const std::shared_ptr<PromptMedia> media = media_of(*kept);
   CanvasRead read = lay_out(*kept, limits_, media);
-  senses_.encode(kept->media, media.get(), stop);
+  perception_.encode(kept->media, media.get(), stop);
   std::shared_ptr<const Plan> plan = read.next_plan();
   std::future<Scheduler::Result> first = runner_.submit(plan, stop, kept->cold);
   auto finish = [this, stop, kept = std::move(kept), read = std::move(read), plan,
@@ -250,7 +250,7 @@ Generation LanguageModel::generate(std::vector<Token> prompt, const Media& media
                                    const std::function<bool(const std::string&)>& complete) {
   if (std::ssize(prompt) > limits_.prompt)
     throw TooManyTokens("the prompt", std::ssize(prompt), limits_.prompt, limits_.prompt_set_by);
-  senses_.encode(media, laid_out.get(), stop);
+  perception_.encode(media, laid_out.get(), stop);
   return Generator(runner_, tokenizer_, compiler_.chat_format())
       .run(std::move(prompt), laid_out, options, stop, complete);
 }
@@ -262,7 +262,7 @@ Generation LanguageModel::chat(const std::vector<Message>& messages,
   Media all;
   for (const Message& message : messages)
     all.insert(all.end(), message.media.begin(), message.media.end());
-  const std::shared_ptr<PromptMedia> media = senses_.lay_out(all, tokenizer_, runner_.shape());
+  const std::shared_ptr<PromptMedia> media = perception_.lay_out(all, tokenizer_, runner_.shape());
   std::vector<Token> tokens = limits_.encode(prompt, tokenizer_, media.get());
   if (tokens.empty()) fail(ErrorCode::invalid, "the conversation is empty");
   return generate(std::move(tokens), all, media, options, stop);

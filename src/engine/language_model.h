@@ -3,7 +3,7 @@
 #include "decision/canvas.h"
 #include "decision/compiler.h"
 #include "engine/generator.h"
-#include "engine/senses.h"
+#include "engine/perception.h"
 #include "learn/feature_reader.h"
 
 namespace sayso {
@@ -57,7 +57,7 @@ class LanguageModel {
   [[nodiscard]] TokenLimits dry_run_limits() const;
   [[nodiscard]] std::shared_ptr<PromptMedia> media_of(const Request& request) const {
     check_media_are_placed(request);
-    return senses_.lay_out(request.media, tokenizer_, runner_.shape());
+    return perception_.lay_out(request.media, tokenizer_, runner_.shape());
   }
   // Towers are slow, so a prompt that is too long is refused before they run.
   Generation generate(std::vector<Token> prompt, const Media& media,
@@ -68,7 +68,7 @@ class LanguageModel {
   Tokenizer tokenizer_;
   Compiler compiler_;
   std::vector<std::vector<Token>> presets_;
-  Senses senses_;
+  Perception perception_;
   Runner runner_;
   EngineInfo info_;
   TokenLimits limits_;

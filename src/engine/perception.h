@@ -12,9 +12,9 @@ namespace sayso {
 
 // A language model's towers, and a cache of what they have encoded. Safe to share between threads.
 // A tower runs on its caller's thread, so requests without media go on meanwhile.
-class Senses {
+class Perception {
  public:
-  Senses(const Checkpoint& language_model, const EngineOptions& options);
+  Perception(const Checkpoint& language_model, const EngineOptions& options);
 
   [[nodiscard]] const Towers& towers() const { return towers_; }
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }

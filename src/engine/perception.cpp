@@ -1,4 +1,4 @@
-#include "engine/senses.h"
+#include "engine/perception.h"
 
 #include <algorithm>
 
@@ -37,7 +37,7 @@ MediumRow row_of(const MediumPiece& piece, Index index, bool together) {
 
 }  // namespace
 
-Senses::Senses(const Checkpoint& language_model, const EngineOptions& options) {
+Perception::Perception(const Checkpoint& language_model, const EngineOptions& options) {
   if (!options.towers) return;
   const Checkpoint towers =
       towers_in(options.mmproj.empty() ? language_model : Checkpoint::open(options.mmproj));
@@ -51,7 +51,7 @@ Senses::Senses(const Checkpoint& language_model, const EngineOptions& options) {
   fingerprint_ = fmt::format("{} {}", towers.fingerprint, options.picture_tokens);
 }
 
-Tower& Senses::tower_for(const Medium& medium) const {
+Tower& Perception::tower_for(const Medium& medium) const {
   const bool sound = medium.kind == Medium::Kind::sound;
   Tower* tower = (sound ? towers_.audio : towers_.vision).get();
   if (tower == nullptr)
@@ -59,8 +59,8 @@ Tower& Senses::tower_for(const Medium& medium) const {
   return *tower;
 }
 
-std::shared_ptr<PromptMedia> Senses::lay_out(const Media& media, const Tokenizer& tokenizer,
-                                             const ModelShape& model) const {
+std::shared_ptr<PromptMedia> Perception::lay_out(const Media& media, const Tokenizer& tokenizer,
+                                                 const ModelShape& model) const {
   if (media.empty()) return nullptr;
   auto laid_out = std::make_shared<PromptMedia>();
   for (const std::shared_ptr<const Medium>& medium : distinct(media)) {
@@ -79,7 +79,7 @@ std::shared_ptr<PromptMedia> Senses::lay_out(const Media& media, const Tokenizer
   return laid_out;
 }
 
-void Senses::encode(const Media& media, PromptMedia* laid_out, const std::stop_token& stop) {
+void Perception::encode(const Media& media, PromptMedia* laid_out, const std::stop_token& stop) {
   if (laid_out == nullptr || !laid_out->values.empty()) return;
   auto row = laid_out->rows.begin();
   for (const std::shared_ptr<const Medium>& medium : distinct(media)) {
@@ -93,13 +93,13 @@ void Senses::encode(const Media& media, PromptMedia* laid_out, const std::stop_t
   }
 }
 
-Index Senses::Encoded::bytes() const {
+Index Perception::Encoded::bytes() const {
   return std::ssize(medium->rgb) +
          Index{sizeof(float)} * (std::ssize(medium->samples) + std::ssize(values));
 }
 
 // The contents are compared too: a mark's hash could be forged, to plant one picture as another.
-std::shared_ptr<const Senses::Encoded> Senses::find(const Medium& medium) {
+std::shared_ptr<const Perception::Encoded> Perception::find(const Medium& medium) {
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find_if(cache_, [&](const std::shared_ptr<const Encoded>& entry) {
     return entry->medium.get() == &medium ||
@@ -110,8 +110,8 @@ std::shared_ptr<const Senses::Encoded> Senses::find(const Medium& medium) {
   return *known;
 }
 
-std::shared_ptr<const Senses::Encoded> Senses::encoded(const std::shared_ptr<const Medium>& medium,
-                                                       const std::stop_token& stop) {
+std::shared_ptr<const Perception::Encoded> Perception::encoded(
+    const std::shared_ptr<const Medium>& medium, const std::stop_token& stop) {
   std::unique_lock running(running_, std::defer_lock);
   while (true) {  // whoever has the towers may be encoding this very medium
     if (std::shared_ptr<const Encoded> known = find(*medium)) return known;
