@@ -3,16 +3,17 @@
 #include <fmt/chrono.h>
 
 #include "base/system.h"
+#include "decision/comparison.h"
 #include "decision/systemone.h"
 #include "server/body.h"
+#include "server/embedded.h"
 #include "server/openai_chat.h"
 #include "server/openai_decisions.h"
+#include "server/playground.h"
 #include "server/uploads.h"
 #include "text/unicode.h"
 
 namespace sayso::server {
-
-extern const std::string_view kOpenApi;  // openapi.json, which CMake embeds
 
 struct Api::Route {
   std::string_view path;
@@ -46,6 +47,7 @@ const Api::Route* Api::find_route(std::string_view path) {
       {"/v1/systemone/dry-run", nullptr, &Api::dry_run, true},
       {"/v1/decisions", nullptr, &Api::decisions, true, Dialect::openai},
       {"/v1/chat/completions", nullptr, &Api::chat, true, Dialect::openai},
+      {"/api/compare", nullptr, &Api::compare, true},
       {"/api/upload", nullptr, &Api::upload, true, Dialect::uploads},
       {kUploadsPath, nullptr, &Api::download, true, Dialect::uploads, false},
       {"/v1/models", &Api::models, nullptr, true},
@@ -98,7 +100,11 @@ std::shared_ptr<Engine> Api::engine_for(const std::string& model) const {
 std::optional<HttpResponse> Api::answer_head(const HttpRequest& request) {
   guard_.check_site(request);
   const Route* route = find_route(request.path);
-  if (route == nullptr) throw HttpError(404, "there is no such route; /openapi.json lists them");
+  if (route == nullptr) {
+    std::optional<HttpResponse> file = playground_file(request.path);
+    if (file && (request.method == "GET" || request.method == "HEAD")) return file;
+    throw HttpError(404, "there is no such route; /openapi.json lists them");
+  }
   const std::string allowed = route->posted ? "POST" : "GET";
   if (request.method == "OPTIONS") {
     return HttpResponse{.status = 204, .headers = {{"Allow", allowed}}};
@@ -202,6 +208,15 @@ HttpResponse Api::dry_run(Call& call) {
   return {200, std::move(text)};
 }
 
+HttpResponse Api::compare(Call& call) {
+  const Prepared prepared = prepare(call);
+  const Comparison comparison = prepared.engine->compare(prepared.request, call.stop.get_token());
+  Json body =
+      reply_json(prepared.request, comparison.read, options_.confidence, prepared.attachments);
+  body["comparison"] = comparison_json(prepared.request, comparison);
+  return {200, to_text(body)};
+}
+
 HttpResponse Api::decisions(Call& call) {
   const Json body = json_of(call);
   DecisionsRequest request = read_decisions_request(Field(body));
@@ -262,7 +277,7 @@ HttpResponse Api::health() {
 }
 
 HttpResponse Api::openapi() {
-  return {200, std::string(kOpenApi)};
+  return {200, std::string(embedded_files().at("/openapi.json"))};
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 

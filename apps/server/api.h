@@ -55,6 +55,7 @@ class Api {
 
   HttpResponse systemone(Call& call);
   HttpResponse dry_run(Call& call);
+  HttpResponse compare(Call& call);
   HttpResponse decisions(Call& call);
   HttpResponse chat(Call& call);
   HttpResponse upload(Call& call);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+
+namespace sayso::server {
+
+// The files that CMake has put in the binary, by their names with a slash in front.
+const std::map<std::string_view, std::string_view>& embedded_files();
+
+}  // namespace sayso::server
