@@ -3,6 +3,7 @@ project(sayso VERSION 0.1.0 LANGUAGES CXX)
 
 option(SAYSO_WERROR "Treat compiler warnings as errors" OFF)
 option(SAYSO_TESTS "Build the tests" OFF)
+option(SAYSO_PYTHON "Build the Python module" OFF)
 option(SAYSO_KERNELS_ONLY "Build only the back end and its tests, as when cross-compiling" OFF)
 option(SAYSO_FUZZER "Link the fuzz targets with libFuzzer" OFF)
 
@@ -12,11 +13,12 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the layers also go into shared libraries
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Without contraction, a loop's vector body and its tail round alike.
 add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${SAYSO_WERROR}>:-Werror> -ffp-contract=off
-                    -fno-math-errno)
+                    -fno-math-errno -fno-semantic-interposition)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # false alarms from std::string in C++20: GCC bug 105329
@@ -67,6 +69,11 @@ if(NOT SAYSO_KERNELS_ONLY)
   add_subdirectory(apps/decode)
   add_subdirectory(apps/server)
   add_subdirectory(apps/cli)
+  set(SAYSO_PROGRAMS sayso sayso-decode-document sayso-decode-picture sayso-decode-recording)
+  add_subdirectory(packaging)
+  if(SAYSO_PYTHON)
+    add_subdirectory(python)
+  endif()
 endif()
 
 if(SAYSO_TESTS)

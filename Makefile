@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 PYTHON := .venv/bin/python
 
-.PHONY: all demo test test-emulated lint format sanitize fuzz clean setup setup-dev test-programs
+.PHONY: all demo bench deb wheel test test-slow test-emulated lint format sanitize fuzz clean setup setup-dev test-programs
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target sayso -j $$(nproc)
@@ -15,8 +15,11 @@ test: test-programs test-emulated .venv/installed
 	ctest --test-dir $(BUILD) --output-on-failure
 	SAYSO_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q
 
-test-programs: setup-dev $(BUILD)/build.ninja
-	cmake $(BUILD) -DSAYSO_TESTS=ON $(CMAKE_FLAGS)
+test-slow: test-programs
+	SAYSO_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q -m slow
+
+test-programs: .venv/installed $(BUILD)/build.ninja | setup-dev
+	cmake $(BUILD) -DSAYSO_TESTS=ON -DSAYSO_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) -j $$(nproc)
 
 test-emulated: test-programs
@@ -29,6 +32,19 @@ format: setup-dev .venv/installed
 	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs clang-format -i
 	$(PYTHON) -m ruff format
 
+deb: $(BUILD)/build.ninja
+	cmake --build $(BUILD) -j $$(nproc)
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/deb
+	install -D -t dist $(BUILD)/deb/*.deb
+
+wheel: .venv/installed | setup
+	$(PYTHON) -m uv pip install -q auditwheel patchelf
+	$(PYTHON) -m pip wheel --no-deps -w build-wheel/bare .
+	PATH=$(CURDIR)/.venv/bin:$$PATH auditwheel repair -w dist build-wheel/bare/*.whl
+
+bench: all build-bench/installed
+	build-bench/venv/bin/python bench/against_peers.py $(ARGS)
+
 sanitize: setup-dev .venv/installed
 	tools/sanitize
 
@@ -36,7 +52,7 @@ fuzz: test-programs .venv/installed
 	tools/fuzz
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-*
+	rm -rf $(BUILD) $(BUILD)-* dist
 
 setup:
 	@tools/install-packages
@@ -46,6 +62,12 @@ setup-dev:
 
 $(BUILD)/build.ninja: | setup
 	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+# The peers need an older PyTorch than the tests do.
+build-bench/installed: bench/requirements.txt .venv/installed
+	python3 -m venv build-bench/venv
+	$(PYTHON) -m uv pip install -q --python build-bench/venv/bin/python -r $<
+	touch $@
 
 .venv/installed: tests/requirements.txt | setup-dev
 	python3 -m venv .venv

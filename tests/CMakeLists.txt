@@ -21,6 +21,10 @@ if(NOT SAYSO_KERNELS_ONLY)
 
   add_executable(probe probe.cpp)
   target_link_libraries(probe PRIVATE sayso_engine)
+
+  # A test builds this against the installed library. Here it is only listed for the linter.
+  add_library(example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/triage.cpp)
+  target_link_libraries(example PRIVATE sayso_base)
 endif()
 
 # Every build compiles the fuzz targets, so that they keep up. Only libFuzzer's links them.

@@ -94,6 +94,6 @@ export function drawAnswers(request, { answers, diagnostics, usage }) {
     ),
     ...Object.entries(answers).map(([id, answer]) => drawAnswer(id, answer, request.questions[id])),
     !calibrated &&
-      make("p", { className: "hint" }, "These are not calibrated. sayso fit learns that from labelled rows."),
+      make("p", { className: "hint" }, "These are not calibrated. A profile, fitted on labelled rows, does that."),
   ];
 }

@@ -134,7 +134,7 @@ async function answer(engine, race, signal) {
   fill(
     byId("prompt"),
     dry.status === 200
-      ? drawPrompts(dry.body, reply.body.diagnostics.computed_tokens)
+      ? drawPrompts(dry.body, reply.body.diagnostics)
       : make("p", { className: "notice" }, dry.body.error.message),
   );
   return "Done.";

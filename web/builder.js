@@ -153,7 +153,7 @@ export class Builder {
       level || question.type === "noul"
         ? make("span", { className: "hint" }, level ? String(index) : option.name)
         : this.#input(option, "name", "Name"),
-      this.#input(option, "description", level ? "Level" : "Meaning (optional)"),
+      this.#input(option, "description", level ? "Level" : "Meaning"),
       button("×", remove, `Remove this ${level ? "level" : "option"}`),
     ]);
   }

@@ -38,25 +38,25 @@ function drawRead({ question, prompt, tokens }, earlier) {
 }
 
 /**
- * @param {{ reads: Read[], input_tokens: number, longest_prompt: number, max_context: number }} dry
- * @param {number} computed tokens, by the real run
+ * @param {{ reads: Read[], longest_prompt: number, max_context: number }} dry
+ * @param {{ computed_tokens: number, cached_tokens: number }} run the real one's diagnostics
  */
-export function drawPrompts({ reads, input_tokens, longest_prompt, max_context }, computed) {
+export function drawPrompts({ reads, longest_prompt, max_context }, run) {
   const firsts = reads.filter((read, i) => read.question !== reads[i - 1]?.question);
   const shared = Math.min(...firsts.map((read) => commonLength(read.tokens, firsts[0].tokens)));
   const cards = firsts.map((read, i) => drawRead(read, firsts.slice(0, i)));
   return [
     figures([
       ["Shared by all", String(firsts.length > 0 ? shared : 0)],
-      ["From the cache", String(Math.max(0, input_tokens - computed))],
-      ["Computed", String(computed)],
+      ["From the cache", String(run.cached_tokens)],
+      ["Computed", String(run.computed_tokens)],
       ["Longest", `${longest_prompt} of ${max_context}`],
     ]),
     make(
       "p",
       { className: "hint" },
       "The model is read where each prompt ends. The first time that a question is asked, it is also " +
-        "put to an empty state, which counts as computed and against the cache's share.",
+        "put to an empty state, which counts as computed.",
     ),
     ...cards,
   ];

@@ -6,18 +6,15 @@
 #include "base/fail.h"
 #include "base/system.h"
 #include "cli/config_file.h"
+#include "cli/manual.h"
 
 namespace sayso::cli {
 namespace {
 using Kind = Options::Kind;
 
-std::string name_of(const Options::Option& option) {
-  return option.names.substr(0, option.names.find(','));
-}
-
 std::string variable_of(const Options::Option& option) {
   std::string variable = "SAYSO_";
-  for (const unsigned char c : name_of(option)) {
+  for (const unsigned char c : option.name()) {
     variable += static_cast<char>(c == '-' ? '_' : std::toupper(c));
   }
   return variable;
@@ -37,7 +34,7 @@ void check_keys(const Config& config, const std::vector<std::unique_ptr<Command>
   std::set<std::string> known;
   for (const auto& command : commands) {
     for (const Options::Option& option : command->options.all()) {
-      known.insert({name_of(option), command->name + "." + name_of(option)});
+      known.insert({option.name(), command->name + "." + option.name()});
     }
   }
   for (const auto& [key, values] : config) {
@@ -49,7 +46,7 @@ void check_keys(const Config& config, const std::vector<std::unique_ptr<Command>
 
 void apply(const Options::Option& option, const CLI::Option& parsed, const Config& config,
            const std::string& command) {
-  std::string source = "--" + name_of(option);
+  std::string source = "--" + option.name();
   std::vector<std::string> values = parsed.results();
   // Kubernetes sets SAYSO_PORT=tcp://... in every pod beside a service that is named sayso.
   const char* variable = std::getenv(variable_of(option).c_str());
@@ -59,7 +56,7 @@ void apply(const Options::Option& option, const CLI::Option& parsed, const Confi
     source = variable_of(option);
     values = {variable};
   }
-  for (const std::string& key : {command + "." + name_of(option), name_of(option)}) {
+  for (const std::string& key : {command + "." + option.name(), option.name()}) {
     if (values.empty() && config.contains(key)) {
       source = key + " in the config file";
       values = config.at(key);
@@ -82,6 +79,12 @@ Command* parse_command_line(const std::vector<std::unique_ptr<Command>>& command
   CLI::App app("Sayso answers typed questions about a state with a language model's probabilities.",
                "sayso");
   app.set_version_flag("--version", std::function(version));
+  const auto add_printing = [&](const std::string& flag, auto write, const std::string& help) {
+    app.add_flag_callback(
+        flag, [&commands, write] { throw CLI::CallForVersion(write(commands), 0); }, help);
+  };
+  add_printing("--man-page", man_page, "Print the manual page and exit");
+  add_printing("--bash-completion", bash_completion, "Print the script for bash and exit");
   app.footer(
       "Every option can also come from a variable such as SAYSO_MODEL, or from a --config file.");
   app.require_subcommand(0, 1);

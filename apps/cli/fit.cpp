@@ -65,10 +65,7 @@ class FitCommand final : public Command {
  public:
   FitCommand() : Command("fit", "Learn calibrated answers and thresholds from labelled rows") {
     source_.declare(options, "Labelled rows as JSON Lines or CSV");
-    options.number("max-error", fit_.max_error, 0.0001, 0.5,
-                   "Find thresholds that keep the error rate within this");
-    options.number("held-out", fit_.held_out, 0.05, 0.9,
-                   "The share of rows that is then kept for them (0.3)");
+    declare_fitting(options, fit_);
     options.group("Output");
     options.text("output", "FILE", profile_path_, "The new profile");
     options.text("report", "FILE", report_path_,

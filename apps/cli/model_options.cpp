@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "cli/terminal.h"
+#include "learn/fit.h"
 #include "learn/routing.h"
 
 namespace sayso::cli {
@@ -38,6 +39,7 @@ void ModelSource::declare(Options& options) {
 fs::path ModelSource::fetch(const std::string& model, const std::string& at, bool refresh) const {
   std::optional<Progress> progress;
   const auto show = [&](std::string_view file, Index done, Index total) {
+    if (stop.stop_requested()) throw cancellation();
     if (!progress || progress->label() != file) progress.emplace(std::string(file), "MB", 1e6);
     progress->update(done, static_cast<double>(done) / static_cast<double>(total));
   };
@@ -167,6 +169,13 @@ std::unique_ptr<Engine> ModelOptions::load(EngineOptions options, const std::str
           ? source.fetch(model, pinned ? fitted.language_model_revision : source.revision)
           : fs::path(),
       options);
+}
+
+void declare_fitting(Options& options, FitOptions& fitting) {
+  options.number("max-error", fitting.max_error, 0.0001, 0.5,
+                 "Find thresholds that keep the error rate within this");
+  options.number("held-out", fitting.held_out, 0.05, 0.9,
+                 "The share of rows that is then kept for them (0.3)");
 }
 
 void check_fits(const Engine& engine, const Request& request) {

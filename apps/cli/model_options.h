@@ -6,6 +6,10 @@
 #include "sayso/engine.h"
 #include "sayso/hub.h"
 
+namespace sayso {
+struct FitOptions;
+}
+
 namespace sayso::cli {
 
 // The options that name a model.
@@ -19,6 +23,7 @@ class ModelSource {
 
   std::optional<std::string> name;
   std::string revision;  // of that model, and not of an encoder
+  std::stop_token stop;  // ends a download
 
  private:
   bool offline_ = false;
@@ -54,6 +59,8 @@ class ModelOptions {
   std::string mmproj_;
   std::shared_ptr<const Profile> profile_;
 };
+
+void declare_fitting(Options& options, FitOptions& fitting);
 
 // Throws unless the request's prompts fit in the engine's context.
 void check_fits(const Engine& engine, const Request& request);

@@ -36,6 +36,8 @@ class Options {
     std::string help;
     std::string group;
     std::function<void(const std::string&)> set;
+
+    [[nodiscard]] std::string name() const { return names.substr(0, names.find(',')); }
   };
 
   // Options that are added from here on are listed under this heading.

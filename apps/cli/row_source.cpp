@@ -55,12 +55,4 @@ void RowSource::check_outputs(const std::string& first, const std::string& secon
   }
 }
 
-void refuse_to_overwrite(const std::filesystem::path& input, const std::filesystem::path& output) {
-  std::error_code missing;
-  if (std::filesystem::is_regular_file(output, missing) &&
-      std::filesystem::equivalent(input, output, missing)) {
-    fail(ErrorCode::invalid, "{} is an input, and would be overwritten", output.string());
-  }
-}
-
 }  // namespace sayso::cli

@@ -42,7 +42,4 @@ class RowSource {
   std::optional<RowReader> reader_;
 };
 
-// Throws if both are the same file.
-void refuse_to_overwrite(const std::filesystem::path& input, const std::filesystem::path& output);
-
 }  // namespace sayso::cli

@@ -121,12 +121,12 @@ Json decisions_reply(const Json& body, const Request& request, const Reply& repl
     answers.push_back(
         answer_json(asked[i], request.questions[i].type, reply.answers[i].probabilities, rule));
   }
-  const Index cached = std::max<Index>(0, reply.input_tokens - reply.computed_tokens);
   return {{"model", reply.model},
           {"answers", answers},
           {"usage",
            {{"input_tokens", reply.input_tokens},
-            {"input_tokens_details", {{"cached_tokens", cached}, {"cache_write_tokens", 0}}},
+            {"input_tokens_details",
+             {{"cached_tokens", cached_tokens(reply)}, {"cache_write_tokens", 0}}},
             {"output_tokens", 0},
             {"output_tokens_details", {{"reasoning_tokens", 0}}},
             {"total_tokens", reply.input_tokens}}}};

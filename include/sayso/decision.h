@@ -166,6 +166,7 @@ struct Reply {
   std::vector<Answer> answers;         // in the questions' order
   std::ptrdiff_t input_tokens = 0;     // what the questions share is counted once
   std::ptrdiff_t computed_tokens = 0;  // what the cache did not have, priors included
+  std::ptrdiff_t prior_tokens = 0;     // those of them that were for priors
   std::ptrdiff_t longest_prompt = 0;
   std::ptrdiff_t read_count = 0;
   double preparation_ms = 0;
@@ -176,6 +177,9 @@ struct Reply {
 
 // The first of the most probable options.
 std::ptrdiff_t top_option(std::span<const double> probabilities);
+
+// Of the input tokens.
+std::ptrdiff_t cached_tokens(const Reply& reply);
 
 bool needs_review(const Answer& answer);
 

@@ -43,7 +43,7 @@ class Engine {
   // For each prompt, the logits of `candidates` as the token that follows it.
   std::vector<std::vector<float>> read(std::span<const std::vector<std::int32_t>> prompts,
                                        const std::vector<std::int32_t>& candidates,
-                                       Mode mode = Mode::shared);
+                                       Mode mode = Mode::shared, const std::stop_token& stop = {});
 
   // For a diffusion model: the logits of `candidates` at each row of a canvas after the prompt.
   std::vector<std::vector<float>> read_canvas(std::span<const std::int32_t> prompt,

@@ -116,6 +116,13 @@ void check_new_file(const fs::path& path, bool may_replace) {
   if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) fail_on_file("create", path);
 }
 
+void refuse_to_overwrite(const fs::path& input, const fs::path& output) {
+  std::error_code missing;
+  if (fs::is_regular_file(output, missing) && fs::equivalent(input, output, missing)) {
+    fail(ErrorCode::invalid, "{} is an input, and would be overwritten", output.string());
+  }
+}
+
 void make_folders(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);

@@ -54,6 +54,9 @@ void save_text(const std::filesystem::path& path, std::string_view text);
 // Throws unless save_text could write there, and either nothing is there or it may be replaced.
 void check_new_file(const std::filesystem::path& path, bool may_replace);
 
+// Throws if both are the same file.
+void refuse_to_overwrite(const std::filesystem::path& input, const std::filesystem::path& output);
+
 void make_folders(const std::filesystem::path& path);
 
 }  // namespace sayso

@@ -35,6 +35,11 @@ double entropy(std::span<const double> probabilities) {
   return sum;
 }
 
+std::ptrdiff_t cached_tokens(const Reply& reply) {
+  return std::max<std::ptrdiff_t>(0,
+                                  reply.input_tokens - reply.computed_tokens + reply.prior_tokens);
+}
+
 bool needs_review(const Answer& answer) {
   return std::find(answer.review.begin(), answer.review.end(), true) != answer.review.end();
 }

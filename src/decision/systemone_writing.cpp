@@ -119,6 +119,7 @@ Json diagnostics_json(const Request& request, const Reply& reply, const Json& at
                 {"inference_ms", reply.inference_ms},
                 {"reads", reply.read_count}}},
               {"computed_tokens", reply.computed_tokens},
+              {"cached_tokens", cached_tokens(reply)},
               {"questions", std::move(questions)}};
   if (!reply.chunks.empty()) add_canvas_diagnostics(request.canvas, reply.chunks, out);
   return out;

@@ -109,8 +109,9 @@ Reply Engine::dry_run(const Request& request) const {
 }
 
 std::vector<std::vector<float>> Engine::read(std::span<const std::vector<Token>> prompts,
-                                             const std::vector<Token>& candidates, Mode mode) {
-  return parts_->models.language_model().read(prompts, candidates, mode);
+                                             const std::vector<Token>& candidates, Mode mode,
+                                             const std::stop_token& stop) {
+  return parts_->models.language_model().read(prompts, candidates, mode, stop);
 }
 
 std::vector<std::vector<float>> Engine::read_canvas(std::span<const Token> prompt,

@@ -91,6 +91,7 @@ void LanguageModel::land(const Request& request, Flight flight, Reply& reply) {
   count_tokens(*compiled.on_state.plan, reply);
   reply.longest_prompt = std::max(reply.longest_prompt, compiled.on_empty_state.plan->depth());
   reply.computed_tokens += on_state.computed + on_empty_state.computed;
+  reply.prior_tokens += on_empty_state.computed;
   if (!request.explain) return;
   collect_traces(compiled, compiled.on_state, on_state.readings, request, tokenizer_, reply.reads);
   collect_traces(compiled, compiled.on_empty_state, on_empty_state.readings, request, tokenizer_,
@@ -221,14 +222,14 @@ double LanguageModel::cost(std::span<const Feature* const> features, std::string
 }
 
 std::vector<std::vector<float>> LanguageModel::read(std::span<const std::vector<Token>> prompts,
-                                                    const std::vector<Token>& candidates,
-                                                    Mode mode) {
+                                                    const std::vector<Token>& candidates, Mode mode,
+                                                    const std::stop_token& stop) {
   auto plan = std::make_shared<Plan>();
   for (const std::vector<Token>& prompt : prompts) {
     if (prompt.empty()) fail(ErrorCode::invalid, "a read needs at least one token");
     plan->read(plan->extend(Plan::kRoot, prompt), candidates);
   }
-  return logits_of(runner_.submit(plan, {}, mode == Mode::independent).get());
+  return logits_of(runner_.submit(plan, stop, mode == Mode::independent).get());
 }
 
 std::vector<std::vector<float>> LanguageModel::read_canvas(std::span<const Token> prompt,

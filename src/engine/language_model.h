@@ -27,7 +27,8 @@ class LanguageModel {
   [[nodiscard]] double cost(std::span<const Feature* const> features, std::string_view state) const;
 
   std::vector<std::vector<float>> read(std::span<const std::vector<Token>> prompts,
-                                       const std::vector<Token>& candidates, Mode mode);
+                                       const std::vector<Token>& candidates, Mode mode,
+                                       const std::stop_token& stop);
   std::vector<std::vector<float>> read_canvas(std::span<const Token> prompt,
                                               std::span<const Token> canvas,
                                               const std::vector<Token>& candidates);

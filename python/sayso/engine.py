@@ -1,0 +1,195 @@
+import contextlib
+import itertools
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from . import _native, errors
+from .interrupts import interruptibly
+from .questions import Content, Questions, plain
+from .replies import Reply
+
+PROGRAMS = Path(__file__).with_name("bin")
+STATES_AT_ONCE = 512
+
+FilePath = str | os.PathLike[str]
+Attachment = FilePath | tuple[str, bytes]
+"""A path, or a file's name and its bytes."""
+Rows = FilePath | Iterable[Mapping[str, Any]]
+"""A JSON Lines or CSV file of labelled rows, or such rows, or a pandas DataFrame of them."""
+
+_to_json = json.JSONEncoder(default=plain).encode
+
+
+def _as_text(options: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(value) for name, value in options.items() if value is not None}
+
+
+def _named(attachment: Attachment) -> tuple[str, bytes]:
+    if isinstance(attachment, tuple):
+        return attachment
+    return Path(attachment).name, Path(attachment).read_bytes()
+
+
+def _check_many(name: str, values: object) -> None:
+    """These would be taken apart into letters, keys or the names of columns."""
+    if isinstance(values, str | bytes | Mapping) or hasattr(values, "columns"):
+        raise TypeError(f"{name} takes a list or a column, and not a {type(values).__name__}")
+
+
+@contextlib.contextmanager
+def _in_file(rows: Rows) -> Iterator[Path]:
+    if isinstance(rows, str | os.PathLike):
+        yield Path(rows).absolute()
+        return
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        if hasattr(rows, "to_json"):
+            rows.to_json(file, orient="records", lines=True, double_precision=15, date_format="iso")
+        else:
+            file.writelines(_to_json(row) + "\n" for row in rows)
+        file.flush()
+        yield Path(file.name)
+
+
+class Engine:
+    """A loaded model. Threads may share it, and their work then shares its passes."""
+
+    def __init__(self, native: _native.Engine) -> None:
+        self._loaded = native
+        self._process = os.getpid()
+        self.info = native.info()
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: FilePath | None = None,
+        *,
+        profile: FilePath | None = None,
+        transcriber: Callable[[bytes], str] | None = None,
+        **options: object,
+    ) -> "Engine":
+        """Loads a folder, a GGUF file or a model on the hub: by default the profile's, or Sayso's.
+
+        `transcriber` turns a WAV file's bytes into text, for a model that does not hear. The
+        options are the command line's, such as `threads=4` or `memory="1GiB"`.
+        """
+        named = _as_text({"model": model, "profile": profile, **options})
+        return cls(interruptibly(_native.Engine, named, PROGRAMS, transcriber))
+
+    @property
+    def _native(self) -> _native.Engine:
+        if os.getpid() != self._process:  # its threads stayed behind, so a call would never return
+            raise errors.Unavailable("an engine does not survive a fork; load one in each process")
+        return self._loaded
+
+    def decide(
+        self,
+        state: Content,
+        questions: Questions,
+        *,
+        attachments: Iterable[Attachment] = (),
+        **fields: object,
+    ) -> Reply:
+        """The fields are a request's, such as `instructions` or `scoring`."""
+        _check_many("attachments", attachments)
+        body = _body(questions, fields, state=state)
+        files = [_named(attachment) for attachment in attachments]
+        return Reply(json.loads(interruptibly(self._native.decide, body, files)))
+
+    @overload
+    def decide_many(
+        self,
+        states: Iterable[Content],
+        questions: Questions,
+        *,
+        return_errors: Literal[False] = False,
+        **fields: object,
+    ) -> list[Reply]: ...
+
+    @overload
+    def decide_many(
+        self,
+        states: Iterable[Content],
+        questions: Questions,
+        *,
+        return_errors: Literal[True],
+        **fields: object,
+    ) -> list[Reply | errors.Error]: ...
+
+    def decide_many(
+        self,
+        states: Iterable[Content],
+        questions: Questions,
+        *,
+        return_errors: bool = False,
+        **fields: object,
+    ) -> Sequence[Reply | errors.Error]:
+        """Gives each state the bits that `decide` would, in fewer passes.
+
+        A state that is refused raises, or with `return_errors` has its error in its place.
+        """
+        _check_many("states", states)
+        body = _body(questions, fields)
+        results: list[Reply | errors.Error] = []
+        # A missing value of pandas is NaN or NA, and is refused like None.
+        encoded = (_to_json(state if isinstance(state, Iterable) else None) for state in states)
+        while some := list(itertools.islice(encoded, STATES_AT_ONCE)):
+            for result in json.loads(interruptibly(self._native.decide_many, body, some)):
+                if "error" not in result:
+                    results.append(Reply(result))
+                    continue
+                result["error"]["message"] = f"row {len(results)}: {result['error']['message']}"
+                results.append(error := errors.from_json(result["error"]))
+                if not return_errors:
+                    raise error
+        return results
+
+    def read(
+        self, prompts: Sequence[Sequence[int]], candidates: Sequence[int]
+    ) -> list[list[float]]:
+        """For each prompt of token ids, the logits of the candidates as its next token."""
+        return interruptibly(self._native.read, prompts, candidates)
+
+    def evaluate(self, rows: Rows, questions: Questions, **fields: object) -> dict[str, Any]:
+        """Accuracy and calibration on labelled rows: the report of `sayso eval --json`."""
+        with _in_file(rows) as path:
+            report = interruptibly(self._native.evaluate, _body(questions, fields), path)
+        return dict(json.loads(report))
+
+
+def fit(
+    rows: Rows,
+    questions: Questions,
+    output: FilePath,
+    *,
+    instructions: Content | None = None,
+    max_error: float | None = None,
+    overwrite: bool = False,
+    **options: object,
+) -> dict[str, Any]:
+    """Writes a profile to `output`, and returns the summary of `sayso fit --json`.
+
+    The options are the command line's, such as `model="none"` or `encoder`.
+    """
+    named = _as_text({"max_error": max_error, "overwrite": overwrite, **options})
+    body = _body(questions, {"instructions": instructions})
+    with _in_file(rows) as path:
+        return dict(json.loads(interruptibly(_native.fit, body, path, Path(output), named)))
+
+
+# Over HTTP an unknown field is passed over. Here it is a slip of the pen.
+_FIELDS = set(
+    """instructions scoring style layout examples orders prior temperature label_mass diagnostics
+    samples auto_max auto_threshold seed chunk_rows chunk_prompt""".split()
+)
+
+
+def _body(questions: Questions, fields: Mapping[str, object], **state: Content) -> str:
+    if unknown := fields.keys() - _FIELDS:
+        raise TypeError(
+            f"a request has no field {min(unknown)}; it has {', '.join(sorted(_FIELDS))}"
+        )
+    return _to_json({**state, "questions": questions, **fields})
