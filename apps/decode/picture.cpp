@@ -13,13 +13,13 @@ using vips::VImage;
 
 constexpr Index kMostPixels = Index{1} << 27;  // phones reach 108 million
 constexpr std::string_view kJpeg = "jpegload_buffer";
+constexpr std::string_view kPng = "pngload_buffer";
 constexpr std::string_view kTiff = "tiffload_buffer";
 
 // libvips is never left to choose, since it also has loaders that follow references to other files.
 std::string_view loader_for(std::string_view bytes) {
-  for (const std::string_view loader :
-       std::initializer_list<std::string_view>{kJpeg, "pngload_buffer", "webpload_buffer",
-                                               "gifload_buffer", kTiff, "heifload_buffer"}) {
+  for (const std::string_view loader : std::initializer_list<std::string_view>{
+           kJpeg, kPng, "webpload_buffer", "gifload_buffer", kTiff, "heifload_buffer"}) {
     if (vips_foreign_is_a_buffer(loader.data(), bytes.data(), bytes.size())) return loader;
   }
   fail(ErrorCode::invalid, "it is cut off, or is no PNG, JPEG, GIF, BMP, WebP, TIFF or HEIC image");
@@ -48,6 +48,7 @@ double scale_of(const VImage& image) {
 
 // Colours are converted after shrinking, when there are fewer of them.
 void add_picture(VImage image, Extract& out) {
+  if (image.coding() == VIPS_CODING_LABQ) image = image.LabQ2Lab();  // its fourth band is no alpha
   const bool cmyk = image.interpretation() == VIPS_INTERPRETATION_CMYK;
   if (image.has_alpha()) {
     const double white = cmyk ? 0 : image.format() == VIPS_FORMAT_USHORT ? 65535 : 255;
@@ -82,7 +83,9 @@ void read_picture(std::string_view bytes, Extract& out) {
   }
   const int pages = vips_image_get_n_pages(image.get_image());
   add_picture(image, out);
-  if (loader != kTiff && pages > 1) out.pass_over("all but one of its frames");
+  const bool animated_png =  // of which libvips knows nothing
+      loader == kPng && bytes.substr(0, bytes.find("IDAT")).find("acTL") != std::string_view::npos;
+  if (animated_png || (loader != kTiff && pages > 1)) out.pass_over("all but one of its frames");
   for (int page = 1; loader == kTiff && page < pages; ++page)  // as scanners and faxes write them
     add_picture(open(loader, bytes, VImage::option()->set("page", page)), out);
 }

@@ -78,13 +78,26 @@ void take_files(Json& body, const UploadStore* uploads, std::vector<Attachment>&
   }
 }
 
-bool lists_paths(const Json& state) {
-  if (!state.is_object() || state.size() == state.count("text")) return false;
-  return std::ranges::all_of(state.get_ref<const Json::object_t&>(), [](const auto& member) {
-    const auto& [key, value] = member;
-    return key == "text" || ((key == "images" || key == "videos" || key == "audio") &&
-                             value.is_array() && std::ranges::all_of(value, &Json::is_string));
-  });
+constexpr std::string_view kPathLists[] = {"images", "videos", "audio"};
+
+// A state with other members is the caller's own data. If it names a file that is there, the caller
+// may well have meant that to be seen, so that is not guessed.
+bool lists_paths(const Field& state, const std::filesystem::path& folder) {
+  if (!state || !state.json().is_object()) return false;
+  const auto is_file = [&](const Json& name) {
+    std::error_code absent;
+    return name.is_string() && is_regular_file(folder / name.get<std::string>(), absent);
+  };
+  bool names_file = false;
+  std::size_t lists = 0;
+  for (const std::string_view key : kPathLists) {
+    lists += state.json().count(key);
+    names_file |=
+        state[key] && std::any_of(state[key].json().begin(), state[key].json().end(), is_file);
+  }
+  if (lists + state.json().count("text") == state.json().size()) return lists > 0;
+  if (names_file) state.refuse("names files, so it may have only text, images, videos and audio");
+  return false;
 }
 
 }  // namespace
@@ -109,8 +122,8 @@ std::vector<std::filesystem::path> take_paths(Json& body, const std::filesystem:
                                               std::vector<Attachment>& attachments) {
   const Field state = Field(body)["state"];
   std::vector<std::filesystem::path> paths;
-  if (!state || !lists_paths(state.json())) return paths;
-  for (const std::string_view key : {"images", "videos", "audio"}) {
+  if (!lists_paths(state, folder)) return paths;
+  for (const std::string_view key : kPathLists) {
     if (!state[key]) continue;
     for (const Field& entry : state[key].items(0, kMostImages, "paths")) {
       const std::filesystem::path& path = paths.emplace_back(folder / entry.text());

@@ -311,12 +311,16 @@ def test_cut_off_and_damaged_files(server, name):
         assert server.post(noul("s", files=[inline(name, damaged)])).status in (200, 422, 503)
 
 
-def test_a_decoder_that_hangs_holds_nothing_up(toy, tmp_path, monkeypatch):
+def test_a_decoder_that_crashes_or_hangs_holds_nothing_up(toy, tmp_path, monkeypatch):
     monkeypatch.setattr(harness, "SAYSO", shutil.copy(SAYSO, tmp_path))
     decoder = tmp_path / "sayso-decode-document"
     decoder.write_text(f"#!/bin/sh\n: > {tmp_path}/started\nexec /bin/sleep 600\n")
     decoder.chmod(0o755)
-    with serving(toy, "--decode-timeout", 3) as server, ThreadPoolExecutor() as pool:
+    crashing = shutil.copy(decoder, tmp_path / "sayso-decode-recording")
+    crashing.write_text("#!/bin/sh\nprintf half\nkill -SEGV $$\n")
+    unused = ["--transcription-url", "unused"]  # a file that does not decode never gets there
+    with serving(toy, "--decode-timeout", 3, *unused) as server, ThreadPoolExecutor() as pool:
+        assert "without a result" in refusal(server, inline("a.wav", b"a"))
         stuck = pool.submit(refusal, server, inline("ticket.pdf"))
         wait_until((tmp_path / "started").exists)
         server.answers(noul("rain"))

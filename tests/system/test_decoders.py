@@ -135,8 +135,9 @@ def test_colours_come_in_srgb():
     tagged = picture(saved(quarters(), "PNG", icc_profile=swapped))
     assert corners(tagged) == pytest.approx(np.array([GREEN, RED, BLUE, WHITE]), abs=1)
     # Inks cannot reach a screen's colours, so only the hues are compared.
-    inked = corners(picture(saved(quarters().convert("CMYK"), "JPEG")))
-    assert inked[:3].argmax(1).tolist() == [0, 1, 2] and inked[3].min() == 255
+    for mode, format in [("CMYK", "JPEG"), ("LAB", "TIFF")]:
+        hues = corners(picture(saved(quarters().convert(mode), format)))
+        assert hues[:3].argmax(1).tolist() == [0, 1, 2] and hues[3].min() == 255
     heic = corners(picture(media("quarters.heic")))
     assert heic == pytest.approx(np.array([RED, GREEN, BLUE, WHITE]), abs=3)
 
@@ -152,7 +153,9 @@ def test_a_tiff_has_pages_and_an_animation_a_warning():
     more = {"save_all": True, "append_images": [quarters().rotate(180)]}
     pages = decode("image", saved(quarters(), "TIFF", **more)).picture
     assert [tuple(page[0, 0]) for page in pages] == [RED, WHITE]
-    assert decode("image", saved(quarters(), "GIF", **more)).unread == ["all but one of its frames"]
+    for format in ("GIF", "PNG"):
+        unread = decode("image", saved(quarters(), format, **more)).unread
+        assert unread == ["all but one of its frames"]
 
 
 @pytest.mark.parametrize("format", [*FORMATS, "HEIC"])

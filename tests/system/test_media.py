@@ -70,7 +70,7 @@ def test_every_way_to_send_an_image_gives_the_same_bits(sensing, gemma):
 
     image = typesafe_sdk.Image(MEDIA / "red.png")  # which it sends as a part
     client = typesafe_sdk.TypeSafeClient(base_url=sensing.url, api_key="unused")
-    reply = client.system_one(f"{image}\ns", noul("")["questions"])
+    reply = client.system_one("<a>\ns", noul("")["questions"], assets={"<a>": image})
     assert reply.answers["q"].noul == expected["q"]["noul"]
 
     parts = [{"type": "input_image", "image_url": RED_URL}, {"type": "input_text", "text": "s"}]
@@ -83,7 +83,9 @@ def test_every_way_to_send_an_image_gives_the_same_bits(sensing, gemma):
 
     listed = noul({"text": "s", "images": [str(MEDIA / "red.png")]})
     assert ask(listed, gemma, *FEW_TOKENS)["answers"] == expected
-    assert "I" not in prompt_of(sensing, listed).split("text: s")[1].split("Question")[0]
+    assert (
+        diagnostics_of(sensing, {**listed, "diagnostics": True})["images"] == 0
+    )  # only text there
 
 
 def test_order_and_diagnostics(sensing):
@@ -229,8 +231,15 @@ def test_a_request_file_names_media_beside_it(gemma, tmp_path):
     path.write_text(json.dumps(noul({"images": ["green.png"]})))
     other = output_of("bench", *options, "--repeats", 1, "--json")["modes"]["shared"]
     assert shared["samples"][0]["answers"] != other["samples"][0]["answers"]
-    path.write_text(json.dumps(noul({"images": ["absent.png"]})))
-    assert "state.images.0" in run("ask", *options).stderr
+    for state, cause in [
+        ({"images": ["absent.png"]}, "state.images.0"),
+        ({"images": "red.png"}, "must be an array"),
+        ({"images": ["red.png"], "note": "s"}, "may have only text"),
+    ]:
+        path.write_text(json.dumps(noul(state)))
+        assert cause in run("ask", *options).stderr
+    path.write_text(json.dumps(noul({"images": ["front", "back"], "title": "s"})))
+    assert output_of("ask", *options, "--diagnostics")["diagnostics"]["images"] == 0
 
 
 @pytest.fixture(scope="module")
