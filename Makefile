@@ -16,6 +16,7 @@ test: test-programs test-emulated .venv/installed
 	SAYSO_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q
 
 test-slow: test-programs
+	$(PYTHON) -m uv pip install -q 'ray[data]'
 	SAYSO_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q -m slow
 
 test-programs: .venv/installed $(BUILD)/build.ninja | setup-dev

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import torch
@@ -29,7 +30,7 @@ WORK = {
 }
 PEERS = ["OpenVINO", "llama.cpp", "PyTorch"]
 # Qwen2.5-1.5B's layers, whose queries share their keys in groups.
-GROUPED = {
+GROUPED: dict[str, Any] = {
     "hidden_size": 1536,
     "intermediate_size": 8960,
     "num_hidden_layers": 28,

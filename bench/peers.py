@@ -154,9 +154,11 @@ def configurations(name: str, model: Path, store: Path) -> Iterator[tuple[str, C
     """A peer's settings that are worth trying. Its form of the model is made once, in `store`."""
     if name == "OpenVINO":
         if not (exported := store / "openvino").exists():
-            exporter = [Path(sys.executable).with_name("optimum-cli"), "export", "openvino"]
-            options = "--task text-generation-with-past --weight-format int8".split()
-            subprocess.check_call([*exporter, *options, "-m", model, exported])
+            exporter = Path(sys.executable).with_name("optimum-cli")
+            options = (
+                "export openvino --task text-generation-with-past --weight-format int8".split()
+            )
+            subprocess.check_call([exporter, *options, "-m", model, exported])
         for size, label in {32: "32", 128: "128", 2**64 - 1: "a token"}.items():
             yield f"int8, in groups of {label}", partial(OpenVino, exported, size)
     elif name == "llama.cpp":

@@ -27,8 +27,8 @@ const ticket = {
     urgency: scale("How urgent is it?", "Can wait", "This week", "Today", "Right now"),
     wants: {
       type: "independent",
-      instructions: "What does the writer ask for?",
-      criteria: { call: "a phone call", refund: "a refund" },
+      instructions: "",
+      criteria: { call: "the writer asks to be called", refund: "the writer asks for a refund" },
     },
   },
 };

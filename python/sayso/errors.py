@@ -53,7 +53,7 @@ _BY_CODE: list[type[Error]] = [
 
 
 def from_json(described: dict[str, Any]) -> Error:
-    error = _BY_CODE[described.pop("code")](described.pop("message"))
+    error: Error = _BY_CODE[described.pop("code")](described.pop("message"))
     for name, value in described.items():
         setattr(error, name, tuple(value) if name == "location" else value)
     return error

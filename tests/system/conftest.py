@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 
 import harness
 import pytest
@@ -33,6 +34,15 @@ def toy(tmp_path_factory, small):
     """A random Llama with the real tokenizer, for tests that need no sensible answers."""
     folder = tmp_path_factory.mktemp("toy")
     tiny.save(folder, "llama", tokenizer=small, vocab_size=49152, max_position_embeddings=8192)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def python_package(tmp_path_factory):
+    """The folder from which the package can be imported."""
+    folder = tmp_path_factory.mktemp("python")
+    install = ["cmake", "--install", harness.BUILD, "--component", "python", "--prefix", folder]
+    subprocess.check_output(install)
     return folder
 
 

@@ -49,7 +49,9 @@ QUESTIONS = (
 )
 
 
-@pytest.mark.parametrize(("model", "limit"), [(MEDIUM, 0.025), (DEFAULT, 0.02)])
+@pytest.mark.parametrize(
+    ("model", "limit"), [(MEDIUM, 0.025), pytest.param(DEFAULT, 0.02, marks=pytest.mark.slow)]
+)
 def test_int8_stays_close_to_float32(model, limit):
     def distributions(precision):
         with serving(model, "--precision", precision) as server:

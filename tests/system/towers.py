@@ -1,4 +1,4 @@
-"""Tiny random checkpoints that see and hear, their mmproj files, and transformers' view of media."""
+"""Tiny random checkpoints that see and hear, their mmproj files, and their oracle."""
 
 import re
 
@@ -124,7 +124,7 @@ def picture_inputs(model, pictures, tokens=None):
 
 @torch.no_grad()
 def expected_logits(model, read, **inputs):
-    """Of one of Sayso's reads. Its rows between audio markers are sound, and the others pictures."""
+    """Of one of Sayso's reads. Its rows after an audio marker are sound, and the rest pictures."""
     ids = torch.tensor([read["tokens"][: read.get("canvas_start")]])
     heard = torch.zeros_like(ids, dtype=torch.bool)
     for span in re.finditer(r"(?<=<\|audio>)□+", read["prompt"]):
@@ -137,7 +137,7 @@ def expected_logits(model, read, **inputs):
     if "canvas_start" not in read:
         return model(ids, **inputs).logits[0, -1, read["candidates"]].numpy()
 
-    # transformers lets DiffusionGemma's global layers see ahead in a picture; Google's code does not.
+    # transformers lets the global layers see ahead in a picture, and Google's code does not.
     cache = transformers.DynamicCache(config=model.config)
     masks = create_masks_for_vision_model(
         model.config.text_config,

@@ -47,7 +47,7 @@ SAVERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def fresh_input(name: str, model: Any, seed: int) -> tuple[dict[str, str], dict[str, Any]]:
+def fresh_input(name: str, model: Any, seed: int) -> tuple[dict[str, str], Any]:
     """A file for Sayso, and the same as tensors: 30 s of sound, or 1024 by 768 pixels."""
     file = io.BytesIO()
     if name.endswith("audio"):
