@@ -48,7 +48,8 @@ double scale_of(const VImage& image) {
 
 // Colours are converted after shrinking, when there are fewer of them.
 void add_picture(VImage image, Extract& out) {
-  if (image.coding() == VIPS_CODING_LABQ) image = image.LabQ2Lab();  // its fourth band is no alpha
+  if (image.coding() == VIPS_CODING_LABQ)  // its fourth band is no alpha
+    image = image.LabQ2Lab().colourspace(VIPS_INTERPRETATION_sRGB);
   const bool cmyk = image.interpretation() == VIPS_INTERPRETATION_CMYK;
   if (image.has_alpha()) {
     const double white = cmyk ? 0 : image.format() == VIPS_FORMAT_USHORT ? 65535 : 255;

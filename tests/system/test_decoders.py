@@ -135,9 +135,9 @@ def test_colours_come_in_srgb():
     tagged = picture(saved(quarters(), "PNG", icc_profile=swapped))
     assert corners(tagged) == pytest.approx(np.array([GREEN, RED, BLUE, WHITE]), abs=1)
     # Inks cannot reach a screen's colours, so only the hues are compared.
-    for mode, format in [("CMYK", "JPEG"), ("LAB", "TIFF")]:
+    for mode, format, white in [("CMYK", "JPEG", 255), ("LAB", "TIFF", 254)]:  # as libvips rounds
         hues = corners(picture(saved(quarters().convert(mode), format)))
-        assert hues[:3].argmax(1).tolist() == [0, 1, 2] and hues[3].min() == 255
+        assert hues[:3].argmax(1).tolist() == [0, 1, 2] and hues[3].min() >= white
     heic = corners(picture(media("quarters.heic")))
     assert heic == pytest.approx(np.array([RED, GREEN, BLUE, WHITE]), abs=3)
 
