@@ -27,7 +27,7 @@ namespace fs = std::filesystem;
 using Keywords = std::map<std::string, std::string>;
 using Files = std::vector<std::pair<std::string, nb::bytes>>;
 
-void apply(const cli::Options& options, const Keywords& keywords) {
+void set_options(const cli::Options& options, const Keywords& keywords) {
   for (const auto& [keyword, value] : keywords) {
     std::string name = keyword;
     std::ranges::replace(name, '_', '-');
@@ -73,7 +73,7 @@ class LoadedEngine {
     model.declare(options);
     model.declare_towers(options);
     media.declare(options);
-    apply(options, keywords);
+    set_options(options, keywords);
     model.source.stop = stop.get_token();
     engine_ = model.load();
     confidence_ = model.confidence;
@@ -158,7 +158,7 @@ std::string fit(const std::string& body, const fs::path& rows, const fs::path& o
   model.declare(options, false);
   cli::declare_fitting(options, fitting);
   options.flag("overwrite", overwrite, "");
-  apply(options, keywords);
+  set_options(options, keywords);
   refuse_to_overwrite(rows, output);
   check_new_file(output, overwrite);
   const Request workflow = workflow_from(body);

@@ -14,6 +14,7 @@
 #include "decision/workflow.h"
 #include "learn/labelled_rows.h"
 #include "learn/routing.h"
+#include "media/attachment_fields.h"
 #include "models/model.h"
 #include "rows/row_writer.h"
 #include "server/http.h"
@@ -52,8 +53,8 @@ Reply answer(const Request& request) {
   static const Compiler compiler(tokenizer, "none", {});
   validate(request);
   PriorCache priors;
-  const CompiledQuestions compiled =
-      compiler.compile(request, 0, std::ssize(request.questions), {4096, "", 20000}, priors);
+  const CompiledQuestions compiled = compiler.compile(request, 0, std::ssize(request.questions),
+                                                      {4096, "", 20000}, priors, nullptr);
   const auto zeros = [](const Probe& probe) {
     std::vector<Reading> readings;
     for (const Plan::Read& read : probe.plan->reads()) {
@@ -80,6 +81,10 @@ void fuzz_request(std::string_view text) {
     server::decisions_reply(json, request, answer(request), {});
   });
   tolerate_refusal([&] { server::read_chat_request(body); });
+  tolerate_refusal([&] {
+    Json taken = json;
+    take_attachments(taken, nullptr);
+  });
   Request workflow = read_workflow_file(body);
   read_call(body["x_call"], workflow);
 }

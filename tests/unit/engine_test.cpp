@@ -53,12 +53,12 @@ TEST(SameBits, RandomTreesEqualEachPromptAloneInAnyOrderOnAnyThreads) {
   options.cache_dir = testing::TempDir() + "sayso-same-bits";
   options.threads = 1;
   std::filesystem::remove_all(options.cache_dir);
-  Runner single(model, options, presets);
+  Runner single(model, options, presets, 0);
   options.threads = 2;
   options.slice = 45;
   options.memory =
       400 * single.info().cache_bytes / single.info().cache_tokens;  // trees run in waves
-  Runner shared(model, options, presets);
+  Runner shared(model, options, presets, 0);
   std::filesystem::remove_all(options.cache_dir);
 
   for (int tree = 0; tree < 25; ++tree) {

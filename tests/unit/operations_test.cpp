@@ -165,8 +165,8 @@ TEST_P(Operations, Int8SumsAreExactWhereverTheirWeightLies) {
                           panel.data(),
                           panel.data(),
                           sums.data(),
-                          {ones.data(), ones.data(), totals.data(), zeros.data(), Activation::none,
-                           false, got.data(), cpu::kPanel}});
+                          {ones.data(), ones.data(), totals.data(), zeros.data(), false, 0, 0,
+                           Activation::none, false, got.data(), cpu::kPanel}});
   for (Index at = 0; at < std::ssize(got); ++at) {
     int expected = 0;
     for (Index i = 0; i < kWidth; ++i) {
