@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # The engine as one shared library, so that its users need none of the libraries that it is built on.
-add_library(sayso_library SHARED ${PROJECT_SOURCE_DIR}/src/base/error.cpp)
+add_library(sayso_library SHARED ../src/base/error.cpp ../src/base/medium.cpp)
 target_link_libraries(sayso_library PRIVATE
   -Wl,--whole-archive $<TARGET_FILE:sayso_engine> $<TARGET_FILE:sayso_hub> $<TARGET_FILE:sayso_learn>
   $<TARGET_FILE:sayso_decision> -Wl,--no-whole-archive sayso_engine sayso_hub -Wl,--no-undefined)

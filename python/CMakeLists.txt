@@ -11,3 +11,13 @@ target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 install(TARGETS _native DESTINATION sayso COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS ${SAYSO_PROGRAMS} DESTINATION sayso/bin COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY sayso DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
+
+# libvips loads this module while it runs, so auditwheel would not find it. See decode/picture.cpp.
+pkg_get_variable(vips_prefix vips prefix)
+pkg_get_variable(vips_libdir vips libdir)
+file(GLOB heif_modules RELATIVE ${vips_prefix} ${vips_libdir}/vips-modules-*/vips-heif.so)
+foreach(module ${heif_modules})
+  get_filename_component(folder ${module} DIRECTORY)
+  install(FILES ${vips_prefix}/${module} DESTINATION sayso/bin/vips/${folder}
+          COMPONENT python EXCLUDE_FROM_ALL)
+endforeach()

@@ -8,6 +8,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include "base/fail.h"
 #include "base/files.h"
@@ -89,13 +90,20 @@ class LoadedEngine {
     contents_ = std::make_unique<ContentsReader>(std::move(reading));
   }
 
+  // A fork has none of the threads that these would wait for.
+  ~LoadedEngine() {
+    if (getpid() == process_) return;
+    std::ignore = engine_.release();
+    std::ignore = contents_.release();
+  }
+
   std::string decide(const std::string& text, const Files& files, const std::stop_source& stop) {
     Json body = parse_json(text, kRequestLimits);
     std::vector<Attachment> attachments = take_attachments(body, nullptr);
     for (const auto& [name, bytes] : files)
       attachments.emplace_back(name, std::string(bytes.c_str(), bytes.size()));
     Request request = read_request(Field(body));
-    const Evidence evidence(attachments, *contents_, {info().sees, info().hears}, stop.get_token());
+    const Evidence evidence(attachments, *contents_, Senses(info()), stop.get_token());
     evidence.add_to(request);
     return to_text(reply_json(request, engine_->decide(request, stop.get_token()), confidence_,
                               evidence.diagnostics()));
@@ -144,6 +152,7 @@ class LoadedEngine {
   [[nodiscard]] const EngineInfo& info() const { return engine_->info(); }
 
  private:
+  pid_t process_ = getpid();
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<ContentsReader> contents_;
   ConfidenceRule confidence_ = ConfidenceRule::typesafe;

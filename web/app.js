@@ -68,7 +68,7 @@ function jsonChanged() {
 
 function showCode() {
   const url = `${backend?.url ?? "http://localhost:5000/"}v1/systemone`;
-  fill(byId("code"), drawSnippets(url, requestBody()));
+  fill(byId("code"), drawSnippets(url, requestBody(), backend?.keyed ?? false));
 }
 
 function clearResults() {

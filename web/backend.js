@@ -7,6 +7,7 @@ import { fill, make } from "./dom.js";
  * @property {boolean} takesFiles
  * @property {(path: string, body: object, signal: AbortSignal) => Promise<Response>} post
  * @property {string} [url] at which other programs can reach it, with a slash at its end
+ * @property {boolean} [keyed] whether they need an API key there
  * @typedef {{ status: number, body: any }} Response
  */
 
@@ -42,7 +43,7 @@ export function connect(panel, ready) {
       /** @type {Backend["post"]} */
       const post = (path, body, signal) =>
         send(path, { method: "POST", body: JSON.stringify(body), signal });
-      return ready({ model: body.models[0].name, takesFiles: true, url, post });
+      return ready({ model: body.models[0].name, takesFiles: true, url, keyed: key.value !== "", post });
     }
     const form = make("form", { className: "row" }, [
       status === 401 && make("label", { className: "field" }, make("span", {}, "API key"), key),

@@ -52,7 +52,7 @@ MediaOptions MediaSource::options() const {
 
 Evidence MediaSource::read(std::span<const Attachment> files, const EngineInfo& model) const {
   ContentsReader reader(options());
-  Evidence evidence(files, reader, {model.sees, model.hears});
+  Evidence evidence(files, reader, Senses(model));
   for (const Json& file : evidence.diagnostics()) {
     if (!file["warning"].is_string()) continue;
     notify(

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <memory>
 #include <vips/vips8>
 
@@ -97,6 +98,9 @@ void decode(std::string_view /*format*/, std::string_view bytes, Extract& out) {
   g_log_set_default_handler([](const char* /*domain*/, GLogLevelFlags /*level*/,
                                const char* /*message*/, void* /*context*/) {},
                             nullptr);
+  // The Python package has libvips's HEIC module beside this program, so that a wheel carries it.
+  const auto home = std::filesystem::read_symlink("/proc/self/exe").replace_filename("vips");
+  if (exists(home)) g_setenv("VIPSHOME", home.c_str(), TRUE);
   if (VIPS_INIT("sayso") != 0) throw vips::VError();
   vips_concurrency_set(2);  // one decodes while the other shrinks
   try {

@@ -164,10 +164,7 @@ Json Api::json_of(Call& call) {
 
 Evidence Api::evidence_of(std::vector<Attachment> files, const Engine& model, Call& call) {
   for (const Attachment& file : files) call.bytes.draw(std::ssize(file.bytes));
-  return {files,
-          contents_,
-          {model.info().sees, model.info().hears},
-          call.stop.get_token(),
+  return {files, contents_, Senses(model.info()), call.stop.get_token(),
           [&](Index bytes) { call.media.draw(bytes); }};
 }
 

@@ -65,6 +65,7 @@ struct EngineInfo {
   std::ptrdiff_t slice = 0;
   bool sees = false;
   bool hears = false;
+  std::ptrdiff_t page_tokens = 0;  // of a square picture of 1,600 pixels, if it sees
 };
 
 struct EngineLoad {

@@ -21,7 +21,16 @@ Attachment = FilePath | tuple[str, bytes]
 Rows = FilePath | Iterable[Mapping[str, Any]]
 """A JSON Lines or CSV file of labelled rows, or such rows, or a pandas DataFrame of them."""
 
-_to_json = json.JSONEncoder(default=plain).encode
+_to_json = json.JSONEncoder(default=plain, allow_nan=False).encode
+
+
+def _encode_state(state: object) -> tuple[str, str | None]:
+    """Its JSON, or null, which the engine refuses, and the reason."""
+    try:
+        # A missing value of pandas is NaN or NA, and is refused like None.
+        return _to_json(state if isinstance(state, Iterable) else None), None
+    except (TypeError, ValueError) as error:
+        return "null", f"state: {error}"
 
 
 def _as_text(options: Mapping[str, object]) -> dict[str, str]:
@@ -134,14 +143,15 @@ class Engine:
         _check_many("states", states)
         body = _body(questions, fields)
         results: list[Reply | errors.Error] = []
-        # A missing value of pandas is NaN or NA, and is refused like None.
-        encoded = (_to_json(state if isinstance(state, Iterable) else None) for state in states)
+        encoded = map(_encode_state, states)
         while some := list(itertools.islice(encoded, STATES_AT_ONCE)):
-            for result in json.loads(interruptibly(self._native.decide_many, body, some)):
+            answered = interruptibly(self._native.decide_many, body, [text for text, _ in some])
+            for result, (_, problem) in zip(json.loads(answered), some, strict=True):
                 if "error" not in result:
                     results.append(Reply(result))
                     continue
-                result["error"]["message"] = f"row {len(results)}: {result['error']['message']}"
+                message = problem or result["error"]["message"]
+                result["error"]["message"] = f"row {len(results)}: {message}"
                 results.append(error := errors.from_json(result["error"]))
                 if not return_errors:
                     raise error

@@ -21,7 +21,8 @@ def _worker(process: int) -> ThreadPoolExecutor:
 def interruptibly(work: Callable[..., Result], *arguments: object) -> Result:
     """Calls `work(*arguments, stop)`. The main thread hands it on and waits, so it can be woken."""
     stop = Stop()
-    if threading.current_thread() is not threading.main_thread():
+    main = threading.main_thread()
+    if threading.current_thread() is not main or not main.is_alive():  # it is not, in `atexit`
         return work(*arguments, stop)
     try:
         return _worker(os.getpid()).submit(work, *arguments, stop).result()

@@ -105,11 +105,13 @@ Method Compiler::method_for(const Question& question, const Request& request,
     return std::ranges::all_of(question.options, fits) &&
            !encode_answers(tokenizer_, wording::labels_of(question), Prompt().text("\n")).empty();
   };
-  return choose_method(
-      question, merged(settings, defaults_),
-      {model_style_, room_for_examples_, std::ssize(request.state), is_blank(request.state),
-       question.type != QuestionType::choice || has_labels(),
-       mentions(request.state, request.media)});
+  // An empty state's answer would then hold the evidence, and the prior would take it out.
+  const bool evidence_elsewhere = is_blank(request.state) || mentions(question, request.media) ||
+                                  mentions(request.instructions, request.media);
+  return choose_method(question, merged(settings, defaults_),
+                       {model_style_, room_for_examples_, std::ssize(request.state),
+                        evidence_elsewhere, question.type != QuestionType::choice || has_labels(),
+                        mentions(request.state, request.media)});
 }
 
 wording::Frame Compiler::json_frame(const Request& request) const {

@@ -37,17 +37,18 @@ bool mentions(std::string_view text, const Media& media) {
       media, [&](const auto& medium) { return text.find(medium->mark) != std::string_view::npos; });
 }
 
+bool mentions(const Question& question, const Media& media) {
+  return mentions(question.instructions, media) ||
+         std::ranges::any_of(question.options, [&](const Option& option) {
+           return mentions(option.description, media);
+         });
+}
+
 void check_media_are_placed(const Request& request) {
   for (const std::shared_ptr<const Medium>& medium : request.media) {
-    const auto has_it = [&](const std::string& text) {
-      return text.find(medium->mark) != std::string::npos;
-    };
-    const auto asks_about_it = [&](const Question& question) {
-      return has_it(question.instructions) ||
-             std::ranges::any_of(question.options, has_it, &Option::description);
-    };
+    const auto has_it = [one = Media{medium}](const auto& part) { return mentions(part, one); };
     if (!has_it(request.state) && !has_it(request.instructions) &&
-        std::ranges::none_of(request.questions, asks_about_it))
+        std::ranges::none_of(request.questions, has_it))
       throw FieldError({"media"},
                        "has " + medium->mark + ", which is in none of the request's texts",
                        "value_error");

@@ -28,6 +28,7 @@ inline bool is_described(const Option& option) {
 
 // Whether the text has the mark of any of these.
 bool mentions(std::string_view text, const Media& media);
+bool mentions(const Question& question, const Media& media);
 
 // Throws if the request lists a medium that none of its texts mentions, since it would go unread.
 void check_media_are_placed(const Request& request);

@@ -86,7 +86,7 @@ Method choose_method(const Question& question, const Settings& settings,
                                   : static_cast<int>(question.options.size());
   method.orders = std::min(settings.orders.value_or(1), distinct_orders);
   method.prior = settings.prior.value_or(
-      json || circumstances.blank_state ? 0 : default_prior(type, method.layout));
+      json || circumstances.evidence_elsewhere ? 0 : default_prior(type, method.layout));
   method.temperature = settings.temperature.value_or(1);
   return method;
 }

@@ -14,9 +14,9 @@ struct Circumstances {
   Style model_style;
   bool room_for_examples;  // in the model's context
   Index state_bytes;
-  bool blank_state;
-  bool has_labels;  // the options' names can be read as text
-  bool has_media;   // in the state
+  bool evidence_elsewhere;  // the state is blank, or the question or instructions have media
+  bool has_labels;          // the options' names can be read as text
+  bool has_media;           // in the state
 };
 
 Method choose_method(const Question& question, const Settings& settings,

@@ -59,6 +59,7 @@ LanguageModel::LanguageModel(const Checkpoint& checkpoint, const EngineOptions& 
   info_.chat_format = compiler_.chat_format().name;
   info_.fingerprint += perception_.fingerprint();
   info_.sees = perception_.towers().vision != nullptr;
+  if (info_.sees) info_.page_tokens = perception_.page_tokens();
   info_.hears = perception_.towers().audio != nullptr;
   for (const Tower* tower : {perception_.towers().vision.get(), perception_.towers().audio.get()}) {
     if (tower != nullptr && tower->width() != runner_.shape().width) {

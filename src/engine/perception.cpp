@@ -59,6 +59,15 @@ Tower& Perception::tower_for(const Medium& medium) const {
   return *tower;
 }
 
+Index Perception::page_tokens() const {
+  constexpr Index kSide = 1600;
+  const Medium page(Medium::Kind::picture, kSide, kSide,
+                    std::vector<std::uint8_t>(kSide * kSide * 3));
+  Index rows = 0;
+  for (const MediumPiece& piece : tower_for(page).lay_out(page)) rows += piece.rows;
+  return rows;
+}
+
 std::shared_ptr<PromptMedia> Perception::lay_out(const Media& media, const Tokenizer& tokenizer,
                                                  const ModelShape& model) const {
   if (media.empty()) return nullptr;

@@ -18,6 +18,7 @@ class Perception {
 
   [[nodiscard]] const Towers& towers() const { return towers_; }
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
+  [[nodiscard]] Index page_tokens() const;  // see EngineInfo
 
   // The media's tokens, which are enough to write and count prompts. Null if there are no media.
   [[nodiscard]] std::shared_ptr<PromptMedia> lay_out(const Media& media, const Tokenizer& tokenizer,

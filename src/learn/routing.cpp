@@ -20,9 +20,12 @@ Routing::Routing(const Request& request, const Profile* profile)
              request.cold} {
   for (const Question& question : request.questions) {
     Match& match = matches_.emplace_back();
+    if (profile != nullptr) match.fitted = profile->find(question, request.instructions);
     // A profile's heads were fitted on text, and its encoder would read only the media's marks.
-    if (profile != nullptr && request.media.empty())
-      match.fitted = profile->find(question, request.instructions);
+    if (match.fitted != nullptr && !request.media.empty()) {
+      if (profile->max_error) match.to_review = std::ssize(match.fitted->heads);
+      match.fitted = nullptr;
+    }
     if (match.fitted == nullptr) {
       plain_.questions.push_back(question);
       continue;
@@ -75,6 +78,7 @@ std::vector<Answer> Routing::answers(std::vector<Answer> plain,
   auto next_plain = plain.begin();
   for (const Match& match : matches_) {
     all.push_back(match.fitted != nullptr ? answer(match, values) : std::move(*next_plain++));
+    if (match.to_review > 0) all.back().review.assign(match.to_review, true);
   }
   return all;
 }

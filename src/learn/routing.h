@@ -26,6 +26,7 @@ class Routing {
     const Profile::Fitted* fitted = nullptr;  // null for a plain question
     std::vector<Index> listed_at = {};
     std::string reader = {};
+    Index to_review = 0;  // decisions whose thresholds cannot vouch for a plain answer
   };
 
   [[nodiscard]] Answer answer(const Match& match, std::span<const std::vector<float>> values) const;

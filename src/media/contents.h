@@ -9,6 +9,7 @@
 #include "media/attachment.h"
 #include "media/speech.h"
 #include "sayso/media.h"
+#include "sayso/options.h"
 
 namespace sayso {
 
@@ -27,8 +28,16 @@ struct MediaOptions {
 
 // What a model can take besides text.
 struct Senses {
-  bool sees = false;
-  bool hears = false;
+  explicit Senses(const EngineInfo& model)
+      : sees(model.sees),
+        hears(model.hears),
+        page_tokens(model.page_tokens),
+        context(model.max_context) {}
+
+  bool sees;
+  bool hears;
+  Index page_tokens;
+  Index context;
 };
 
 // One file, decoded.

@@ -44,8 +44,9 @@ void thin_frames(Contents& video, Index count) {
   video.pieces = std::move(pieces);
 }
 
-// The images that the request still has room for go to the videos in turn, and then to figures.
-void share_out(Index room, std::span<Contents> all) {
+// The images that the request still has room for go to the videos in turn. Returns how many are
+// left.
+Index share_among_videos(Index room, std::span<Contents> all) {
   std::vector<Index> frames(all.size(), 1);
   for (Index before = 0; before != room;) {
     before = room;
@@ -55,11 +56,15 @@ void share_out(Index room, std::span<Contents> all) {
       --room;
     }
   }
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    thin_frames(all[i], frames[i]);
-    if (std::erase_if(all[i].pieces,
+  for (std::size_t i = 0; i < all.size(); ++i) thin_frames(all[i], frames[i]);
+  return room;
+}
+
+void keep_figures(Index room, std::span<Contents> all) {
+  for (Contents& contents : all) {
+    if (std::erase_if(contents.pieces,
                       [&](const Contents::Piece& piece) { return piece.spare && --room < 0; }) > 0)
-      all[i].unread.emplace(kFigures);
+      contents.unread.emplace(kFigures);
   }
 }
 
@@ -125,7 +130,11 @@ Evidence::Evidence(std::span<const Attachment> files, ContentsReader& reader, Se
            options.max_images);
     }
   }
-  share_out(options.max_images - images, all);
+  const Index room = share_among_videos(options.max_images - images, all);
+  // A logo must not get a document refused, so figures fill the context only up to its middle, at a
+  // token for every two characters.
+  const Index pages = (senses.context - characters) / 2 / std::max<Index>(senses.page_tokens, 1);
+  keep_figures(std::min(room, pages - (options.max_images - room)), all);
   for (std::size_t i = 0; i < files.size(); ++i) add(files[i], all[i]);
 }
 

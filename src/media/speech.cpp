@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "base/fail.h"
 #include "base/types.h"
 #include "sayso/media.h"
 #include "text/unicode.h"
@@ -55,6 +56,7 @@ std::string transcript_of(std::span<const float> samples, const Transcribe& tran
                           const std::stop_token& stop) {
   std::string text;
   while (!samples.empty()) {
+    if (stop.stop_requested()) throw cancellation();
     const Index length = length_of_piece(samples);
     const std::string said = transcribe(wav_of(samples.first(length)), stop);
     if (!is_blank(said)) text.append(text.empty() ? "" : " ").append(trimmed(said));

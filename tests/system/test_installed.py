@@ -39,6 +39,10 @@ def test_the_cpp_example_builds_against_the_installed_tree(prefix, toy, tmp_path
     assert missing.returncode == 1 and "/none" in missing.stderr
 
 
+def test_the_library_has_the_constructors_of_media(prefix):
+    assert "sayso::Medium::Medium(" in shell(f"nm -DC --defined-only {prefix}/lib*/libsayso.so")
+
+
 def test_the_manual_page_has_every_option(prefix):
     page = gzip.decompress((prefix / "share/man/man1/sayso.1.gz").read_bytes()).decode()
     for section in page.replace("\\-", "-").split('.SH "sayso ')[1:]:

@@ -132,6 +132,36 @@ def test_videos_and_figures_get_the_images_that_are_left(sensing):
     assert alone["imageCount"] == 1 and alone["warning"] is None
 
 
+def test_figures_give_way_to_the_text_in_a_small_context(gemma):
+    body = noul("s", files=[inline("policy.pdf")])
+    options = ("--picture-tokens", 1120, "--max-context", 1200)
+    (described,) = ask(body, gemma, *options)["diagnostics"]["attachments"]
+    assert described["imageCount"] == 0 and "pictures" in described["warning"]
+
+
+def test_a_picture_in_a_question_is_not_taken_out_as_its_prior(sensing):
+    assets = {"<a>": asset(RED)}
+    question = {"type": "noul", "instructions": "<a>"}
+    for body in (
+        {"state": "s", "questions": {"q": question}, "assets": assets},
+        noul("s", instructions="<a>", assets=assets),
+    ):
+        assert sensing.answers(body) == sensing.answers({**body, "prior": 0})
+    in_the_state = noul("<a>", assets=assets)
+    assert sensing.answers(in_the_state) != sensing.answers({**in_the_state, "prior": 0})
+
+
+def test_a_profiles_thresholds_do_not_vouch_for_a_picture(gemma, tmp_path):
+    workflow = ROOT / "examples/workflow.json"
+    profile = tmp_path / "profile.json"
+    options = ("--workflow", workflow, "--output", profile, "--max-error", 0.5, "--encoder", "none")
+    output_of("fit", ROOT / "examples/labelled.csv", "--model", gemma, "--json", *options)
+    body = {**json.loads(workflow.read_text()), "state": "s", "images": [RED]}
+    plain = ask(body, gemma, *FEW_TOKENS)["answers"]["team"]
+    fitted = ask(body, gemma, *FEW_TOKENS, "--profile", profile)["answers"]["team"]
+    assert fitted == {**plain, "review": True}
+
+
 def test_assets_replace_string_values_and_are_never_echoed(sensing):
     assets = {'"p': asset(RED), '"p2': asset(GREEN)}
     levels = ['like "p', {"like": ['"p2']}, None]

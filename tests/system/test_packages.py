@@ -8,7 +8,7 @@ import sys
 import pandas as pd
 import pytest
 import tickets
-from harness import ROOT, SEEING, TICKET, ask
+from harness import BUILD, ROOT, SEEING, TICKET, ask
 from test_installed import shell
 
 pytestmark = pytest.mark.slow
@@ -45,13 +45,13 @@ def check_environment(requirement, model, folder):
 def check_decoders(sayso, folder):
     example = ROOT / "examples/pdf-and-video.json"
     picture = ROOT / "examples/policy-and-image.json"
-    for body in (example, picture):
-        options = f"--model {SEEING} --picture-tokens 64"
-        reply = json.loads(shell(f"{sayso} ask {body} {options}", cwd=folder))
-        assert (
-            reply["answers"]
-            == ask(json.loads(body.read_text()), SEEING, "--picture-tokens", 64)["answers"]
+    photo = ROOT / "tests/data/media/quarters.heic"
+    for given in (example, f"{picture} --attach {photo}"):
+        options = f"ask {given} --model {SEEING} --picture-tokens 64"
+        theirs, built = (
+            shell(f"{name} {options}", cwd=folder) for name in (sayso, BUILD / "sayso")
         )
+        assert json.loads(theirs)["answers"] == json.loads(built)["answers"]
 
 
 def test_the_debian_package(dist, small, tmp_path):
@@ -66,11 +66,13 @@ def test_the_debian_package(dist, small, tmp_path):
 def test_the_wheel_carries_its_libraries(dist, small, tmp_path):
     package = check_environment(next(dist.glob("*.whl")), small, tmp_path)
     check_decoders("venv/bin/sayso", tmp_path)
-    linked = shell(f"ldd {package}/*.so {package}/bin/*")
+    linked = shell(f"ldd {package}/*.so {package}/bin/sayso* {package}/bin/vips/lib/*/*/*.so")
     outside = {line.split()[0] for line in linked.splitlines() if "=> /lib" in line}
     assert "not found" not in linked
     assert not [
-        name for name in outside if name.startswith(("libvips", "libav", "libcurl", "libfmt"))
+        name
+        for name in outside
+        if name.startswith(("libvips", "libav", "libcurl", "libfmt", "libheif"))
     ]
 
 

@@ -1,6 +1,7 @@
 """The page in Chromium, against a real server."""
 
 import json
+import os
 import subprocess
 import sys
 import wave
@@ -230,6 +231,11 @@ def test_a_key_is_asked_for(visit, toy):
             page.keyboard.press("Enter")
             expect(page.locator(sign)).to_be_visible()
         finish(page)
+        curl, python, _ = page.locator("#code pre").all_text_contents()
+        assert "sesame" not in curl + python
+        for command in (["bash", "-c", curl], [sys.executable, "-c", python]):
+            reply = subprocess.check_output(command, env={**os.environ, "SAYSO_API_KEY": "sesame"})
+            assert b"probabilities" in reply
 
 
 def test_a_dropped_picture_is_seen(visit):

@@ -66,6 +66,13 @@ def test_many_states_get_the_bits_of_one(sayso, engine, monkeypatch):
         )
 
 
+def test_a_state_that_is_no_json_is_one_rows_error(sayso, engine):
+    states = [{"on": object()}, "fine", b"bytes", {"size": float("nan")}]
+    results = engine.decide_many(states, TICKET["questions"], return_errors=True)
+    assert [isinstance(result, sayso.InvalidRequest) for result in results] == [1, 0, 1, 1]
+    assert "row 2" in str(results[2]) and "bytes" in str(results[2]) and "float" in str(results[3])
+
+
 def test_a_bad_state_names_its_row(sayso, engine):
     states = pd.Series(["fine", None, "word " * 9000, float("nan"), pd.NA, "fine"], dtype=object)
     with pytest.raises(sayso.InvalidRequest, match="row 1: state"):
@@ -183,11 +190,22 @@ if os.fork() == 0:
     try:
         engine.decide("x", questions)
     except sayso.Unavailable:
-        del engine
+        del engine  # which must not wait for threads that stayed behind
         sys.exit(7 if load().decide("x", questions) == reply else 1)
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     assert (
         subprocess.run([sys.executable, "-c", script], cwd=python_package, timeout=120).returncode
         == 7
+    )
+
+
+def test_it_answers_at_exit(python_package, toy, options):
+    script = f"""
+import atexit, sayso
+engine = sayso.Engine.from_pretrained({str(toy)!r}, **{options})
+atexit.register(lambda: print(engine.decide("x", {{"q": sayso.Noul("Is it?")}})["q"].noul))
+"""
+    assert (
+        0 < float(subprocess.check_output([sys.executable, "-c", script], cwd=python_package)) < 1
     )
