@@ -175,7 +175,7 @@ def save(folder, family, vision=None, audio=AUDIO, **settings):
     else:
         config = transformers.DiffusionGemmaConfig(
             text_config=text,
-            vision_config=VISION | {"standardize": True},
+            vision_config=vision or VISION | {"standardize": True},
             canvas_length=48,
             image_token_id=500,
         )

@@ -17,10 +17,20 @@ from tokenizers import Tokenizer
 MANY = {f"q{i}": {"type": "noul", "instructions": f"Is it {i}?"} for i in range(14)}
 
 
+def save(folder):
+    """Without its tower, which test_towers.py covers."""
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "head_dim": 8}
+    vision = families.VISION | sizes | {"position_embedding_size": 16}
+    model = families.save(folder, "diffusion_gemma", vision, **families.EXPERTS)
+    del model.model.encoder.vision_tower, model.model.encoder.embed_vision
+    model.save_pretrained(folder)
+    return model
+
+
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("diffusion")
-    model = families.save(folder, "diffusion_gemma", **families.EXPERTS)
+    model = save(folder)
     families.save_gguf(folder / "model.gguf", folder, model)
     return folder, model
 
@@ -204,7 +214,7 @@ def test_denoising_follows_transformers(tmp_path):
     from transformers.models.diffusion_gemma import generation_diffusion_gemma as theirs
 
     # At full strength, random self-conditioning is chaotic: a last bit changes all of the text.
-    folder, model = tmp_path, families.save(tmp_path, "diffusion_gemma", **families.EXPERTS)
+    folder, model = tmp_path, save(tmp_path)
     model.model.decoder.self_conditioning.down_proj.weight.data *= 0.05
     model.save_pretrained(folder)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))

@@ -134,7 +134,7 @@ def test_videos_and_figures_get_the_images_that_are_left(sensing):
 
 def test_figures_give_way_to_the_text_in_a_small_context(gemma):
     body = noul("s", files=[inline("policy.pdf")])
-    options = ("--picture-tokens", 1120, "--max-context", 1200)
+    options = ("--picture-tokens", 300, "--max-context", 600, "--examples", 0)
     (described,) = ask(body, gemma, *options)["diagnostics"]["attachments"]
     assert described["imageCount"] == 0 and "pictures" in described["warning"]
 

@@ -231,6 +231,7 @@ def test_a_key_is_asked_for(visit, toy):
             page.keyboard.press("Enter")
             expect(page.locator(sign)).to_be_visible()
         finish(page)
+        page.get_by_role("tab", name="Code").click()
         curl, python, _ = page.locator("#code pre").all_text_contents()
         assert "sesame" not in curl + python
         for command in (["bash", "-c", curl], [sys.executable, "-c", python]):

@@ -173,6 +173,7 @@ def test_ctrl_c_stops_the_work_and_leaves_the_engine_whole(sayso, small, options
     engine = sayso.Engine.from_pretrained(small, **options)
     before = engine.decide("rain", TICKET["questions"])
     hours_of_work = [f"{number} " + "rain " * 7000 for number in range(400)]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     # The timer's thread can run only while the call does not hold the GIL.
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
