@@ -14,8 +14,14 @@ add_executable(operations_test unit/layers_test.cpp unit/operations_test.cpp)
 target_link_libraries(operations_test PRIVATE sayso_backend GTest::gtest_main)
 add_test(NAME operations COMMAND operations_test)
 
+if(EMSCRIPTEN)  # under Node.js; tests/site has the rest
+  target_link_options(operations_test PRIVATE -sPROXY_TO_PTHREAD -sEXIT_RUNTIME)
+  return()
+endif()
+
 if(NOT SAYSO_KERNELS_ONLY)
-  add_executable(engine_test unit/engine_test.cpp unit/scheduler_test.cpp unit/thresholds_test.cpp)
+  add_executable(engine_test unit/bytes_test.cpp unit/engine_test.cpp unit/scheduler_test.cpp
+                             unit/thresholds_test.cpp)
   target_link_libraries(engine_test PRIVATE sayso_engine GTest::gtest_main)
   add_test(NAME engine COMMAND engine_test)
 

@@ -35,6 +35,7 @@ struct EngineOptions {
   std::ptrdiff_t slice = 0;         // tokens in one pass
   std::ptrdiff_t max_canvas = 64;   // of a diffusion model, when it answers questions
   std::filesystem::path cache_dir;  // for packed weights
+  bool keep_packed = true;          // there; if not, each start packs them in memory
   Settings settings;                // for requests that leave them unset
   std::filesystem::path encoder;    // a sentence encoder's folder, for a profile or for fitting one
   std::string encoder_name;

@@ -1,6 +1,7 @@
 #include "backend/weight_cache.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -86,6 +87,10 @@ bool WeightCache::load(int threads) {
 
 const std::byte* WeightCache::get(std::string_view name, Index size,
                                   const std::function<void(std::byte*)>& fill) {
+  if (only_note) {
+    only_note(name, size);
+    return nullptr;
+  }
   Bytes& block = blocks_[hash(name)];
   if (std::ssize(block) != size) {
     const Mapping memory = Mapping::zeroed(size);

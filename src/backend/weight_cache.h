@@ -24,6 +24,10 @@ class WeightCache {
 
   std::function<void()> after_fill = [] {};
 
+  // If this is set, it is told each block's name and size, and the blocks are null. So a model can
+  // be weighed without packing it.
+  std::function<void(std::string_view, Index)> only_note;
+
   [[nodiscard]] bool empty() const { return blocks_.empty(); }
 
   // Writes the file if any block is new, and returns whether it did.

@@ -13,6 +13,17 @@
 
 namespace sayso {
 namespace fs = std::filesystem;
+namespace {
+
+// Repeats a system call that a signal interrupted.
+template <class Call>
+Index uninterrupted(const Call& call) {
+  while (true) {
+    if (const Index result = call(); result >= 0 || errno != EINTR) return result;
+  }
+}
+
+}  // namespace
 
 void fail_on_file(std::string_view action, const fs::path& path, ErrorCode missing) {
   const int cause = errno;
@@ -40,21 +51,33 @@ Index File::size() const {
 }
 
 Index File::read(std::span<char> room) const {
-  const Index count = TEMP_FAILURE_RETRY(::read(descriptor_, room.data(), room.size()));
+  const Index count = uninterrupted([&] { return ::read(descriptor_, room.data(), room.size()); });
   if (count < 0) fail_on_file("read", path_);
   return count;
 }
 
+void File::read_at(Index offset, std::span<std::byte> room) const {
+  while (!room.empty()) {
+    const Index count =
+        uninterrupted([&] { return pread(descriptor_, room.data(), room.size(), offset); });
+    if (count < 0) fail_on_file("read", path_);
+    if (count == 0) fail(ErrorCode::io, "{} ended while it was being read", path_.string());
+    room = room.subspan(count);
+    offset += count;
+  }
+}
+
 void File::write(Bytes bytes) const {
   while (!bytes.empty()) {
-    const Index written = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    const Index written =
+        uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
     if (written < 0) fail_on_file("write", path_);
     bytes = bytes.subspan(written);
   }
 }
 
 void File::lock() const {
-  if (TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) != 0) fail_on_file("lock", path_);
+  if (uninterrupted([&] { return flock(descriptor_, LOCK_EX); }) != 0) fail_on_file("lock", path_);
 }
 
 bool File::try_lock() const {

@@ -27,6 +27,7 @@ class File {
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] Index size() const;
   Index read(std::span<char> room) const;  // returns how much came; 0 at the end
+  void read_at(Index offset, std::span<std::byte> room) const;  // fills it
   void write(Bytes bytes) const;
   void write(std::string_view text) const { write(std::as_bytes(std::span(text))); }
   void lock() const;  // waits until no other process holds the file; closing releases it

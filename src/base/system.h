@@ -21,6 +21,8 @@ int usable_cores();
 // Bytes of physical memory, capped by the control group's limit.
 Index usable_memory();
 
+bool can_map_files();
+
 inline double milliseconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
       .count();

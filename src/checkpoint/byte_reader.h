@@ -2,24 +2,27 @@
 
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "base/fail.h"
-#include "base/types.h"
+#include "base/stored.h"
 
 namespace sayso {
 
 // Reads little-endian fields from a file's header, and throws where the bytes run out.
 class ByteReader {
  public:
-  explicit ByteReader(Bytes bytes) : rest_(bytes) {}
+  explicit ByteReader(StoredBytes bytes) : rest_(bytes) {}
 
-  [[nodiscard]] Bytes rest() const { return rest_; }
+  [[nodiscard]] StoredBytes rest() const { return rest_; }
 
+  // The text is there until the next read.
   std::string_view text(std::uint64_t size) {
-    if (size > rest_.size()) fail(ErrorCode::bad_model, "the file is cut off inside its header");
-    const std::string_view taken(reinterpret_cast<const char*>(rest_.data()), size);
-    rest_ = rest_.subspan(size);
-    return taken;
+    if (std::cmp_greater(size, rest_.size()))
+      fail(ErrorCode::bad_model, "the file is cut off inside its header");
+    const std::byte* taken = rest_.part(0, static_cast<Index>(size)).read();
+    rest_ = rest_.from(size);
+    return {reinterpret_cast<const char*>(taken), size};
   }
 
   // Both formats write text as a 64-bit length and the bytes.
@@ -33,12 +36,7 @@ class ByteReader {
   }
 
  private:
-  Bytes rest_;
+  StoredBytes rest_;
 };
-
-// What lies past an offset, which is nothing if the offset is out of range.
-inline Bytes bytes_from(Bytes bytes, std::uint64_t offset) {
-  return offset < bytes.size() ? bytes.subspan(offset) : Bytes();
-}
 
 }  // namespace sayso

@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "base/system.h"
 #include "checkpoint/formats.h"
 
 namespace sayso {
@@ -22,9 +23,9 @@ std::string identify(const fs::path& path) {
                      status.st_ctim.tv_nsec);
 }
 
-void add_file(Checkpoint& checkpoint, const fs::path& path, FileContents (*parse)(Bytes)) {
+void add_file(Checkpoint& checkpoint, const fs::path& path, FileContents (*parse)(StoredBytes)) {
   checkpoint.fingerprint += identify(path);
-  const Mapping& file = checkpoint.files.emplace_back(Mapping::of_file(path));
+  const StoredFile& file = checkpoint.files.emplace_back(path, can_map_files());
   try {
     FileContents contents = parse(file.bytes());
     if (checkpoint.metadata.is_null()) checkpoint.metadata = std::move(contents.metadata);

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/json.h"
-#include "base/memory.h"
 #include "checkpoint/tensor.h"
 
 namespace sayso {
@@ -28,7 +27,7 @@ struct Checkpoint {
   std::filesystem::path path;
   Json metadata;  // the GGUF's keys, or config.json
   Tensors tensors;
-  std::vector<Mapping> files;
+  std::vector<StoredFile> files;
   std::string fingerprint;  // changes when any of the files does
 };
 

@@ -13,7 +13,7 @@ struct FileContents {
 };
 
 // Neither parser trusts a count, a size or an offset.
-FileContents parse_gguf(Bytes file);
-FileContents parse_safetensors(Bytes file);
+FileContents parse_gguf(StoredBytes file);
+FileContents parse_safetensors(StoredBytes file);
 
 }  // namespace sayso

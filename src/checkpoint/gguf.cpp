@@ -122,7 +122,7 @@ Index alignment(const Json& metadata) {
 
 }  // namespace
 
-FileContents parse_gguf(Bytes file) {
+FileContents parse_gguf(StoredBytes file) {
   ByteReader reader(file);
   if (reader.text(4) != "GGUF") {
     fail(ErrorCode::bad_model, "not a GGUF file (for safetensors, name the model's folder)");
@@ -136,11 +136,11 @@ FileContents parse_gguf(Bytes file) {
 
   std::vector<TensorEntry> entries;
   for (std::uint64_t i = 0; i < tensor_count; ++i) entries.push_back(read_tensor_entry(reader));
-  const Index header_size = std::ssize(file) - std::ssize(reader.rest());
-  const Bytes data = bytes_from(file, round_up(header_size, alignment(contents.metadata)));
+  const Index header_size = file.size() - reader.rest().size();
+  const StoredBytes data = file.from(round_up(header_size, alignment(contents.metadata)));
   for (const TensorEntry& entry : entries) {
     contents.tensors.push_back(
-        view_tensor(entry.name, *entry.type, entry.shape, bytes_from(data, entry.offset)));
+        view_tensor(entry.name, *entry.type, entry.shape, data.from(entry.offset)));
   }
   return contents;
 }

@@ -4,7 +4,7 @@
 namespace sayso {
 namespace {
 
-Tensor read_tensor(const std::string& name, const Json& entry, Bytes data) {
+Tensor read_tensor(const std::string& name, const Json& entry, StoredBytes data) {
   const std::string dtype = entry.at("dtype");
   const WeightType* type = find_weight_type(dtype);
   if (type == nullptr || type->block_values != 1) {
@@ -12,8 +12,8 @@ Tensor read_tensor(const std::string& name, const Json& entry, Bytes data) {
   }
   const auto shape = entry.at("shape").get<std::vector<std::uint64_t>>();
   const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
-  Tensor tensor = view_tensor(name, *type, shape, bytes_from(data, begin));
-  if (end - begin != tensor.data.size()) {
+  Tensor tensor = view_tensor(name, *type, shape, data.from(begin));
+  if (std::cmp_not_equal(end - begin, tensor.data.size())) {
     fail(ErrorCode::bad_model, "tensor {} has a size that does not match its shape", name);
   }
   return tensor;
@@ -21,7 +21,7 @@ Tensor read_tensor(const std::string& name, const Json& entry, Bytes data) {
 
 }  // namespace
 
-FileContents parse_safetensors(Bytes file) {
+FileContents parse_safetensors(StoredBytes file) {
   ByteReader reader(file);
   const Json header = parse_json(reader.sized_text());
   FileContents contents;

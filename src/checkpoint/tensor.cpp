@@ -10,13 +10,13 @@
 namespace sayso {
 
 void Tensor::decode_row(Index row, float* out) const {
-  type->decode(reinterpret_cast<const std::uint8_t*>(data.data()) + row * row_bytes(),
-               width / type->block_values, out);
+  type->decode(reinterpret_cast<const std::uint8_t*>(read_rows(row, 1)), width / type->block_values,
+               out);
 }
 
 Tensor Tensor::slice(Index first, Index count) const {
   return {fmt::format("{} from {}", name, first), type, count, width,
-          data.subspan(first * row_bytes(), count * row_bytes())};
+          data.part(first * row_bytes(), count * row_bytes())};
 }
 
 std::vector<float> Tensor::decode() const {
@@ -26,7 +26,7 @@ std::vector<float> Tensor::decode() const {
 }
 
 Tensor view_tensor(std::string name, const WeightType& type, std::span<const std::uint64_t> shape,
-                   Bytes available) {
+                   StoredBytes available) {
   constexpr std::uint64_t kMostValues = std::uint64_t{1} << 48;  // so that no size can overflow
   std::uint64_t values = 1;
   for (const std::uint64_t extent : shape) {
@@ -42,11 +42,11 @@ Tensor view_tensor(std::string name, const WeightType& type, std::span<const std
   }
   Tensor tensor{std::move(name), &type, static_cast<Index>(values) / width, width, {}};
   const Index size = tensor.rows * tensor.row_bytes();
-  if (size > std::ssize(available)) {
+  if (size > available.size()) {
     fail(ErrorCode::bad_model, "the file is cut off: tensor {} needs {} bytes, and {} are there",
          tensor.name, size, available.size());
   }
-  tensor.data = available.first(size);
+  tensor.data = available.part(0, size);
   return tensor;
 }
 

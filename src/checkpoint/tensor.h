@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/types.h"
+#include "base/stored.h"
 #include "checkpoint/weight_type.h"
 
 namespace sayso {
@@ -14,9 +14,13 @@ struct Tensor {
   const WeightType* type = nullptr;
   Index rows = 0;
   Index width = 0;
-  Bytes data;
+  StoredBytes data;
 
   [[nodiscard]] Index row_bytes() const { return width / type->block_values * type->block_bytes; }
+  // See StoredBytes::read.
+  [[nodiscard]] const std::byte* read_rows(Index first, Index count) const {
+    return data.part(first * row_bytes(), count * row_bytes()).read();
+  }
   void decode_row(Index row, float* out) const;
   // These rows as a tensor of their own, with a name of its own.
   [[nodiscard]] Tensor slice(Index first, Index count) const;
@@ -26,7 +30,7 @@ struct Tensor {
 // Views the start of `available` as a tensor. `shape` lists the contiguous dimension last. Throws
 // if the shape is impossible or the bytes run out.
 Tensor view_tensor(std::string name, const WeightType& type, std::span<const std::uint64_t> shape,
-                   Bytes available);
+                   StoredBytes available);
 
 // Throws if any value is NaN or infinite.
 void check_finite(const Tensor& tensor, int threads);

@@ -47,9 +47,9 @@ constexpr std::array kTypes = all_types(blocks::All());
 
 template <class Key>
 const WeightType* find(Key WeightType::*field, Key key) {
-  const auto* found = std::find_if(kTypes.begin(), kTypes.end(),
-                                   [&](const WeightType& type) { return type.*field == key; });
-  return found == kTypes.end() ? nullptr : found;
+  const auto found = std::find_if(kTypes.begin(), kTypes.end(),
+                                  [&](const WeightType& type) { return type.*field == key; });
+  return found == kTypes.end() ? nullptr : &*found;
 }
 
 }  // namespace

@@ -27,9 +27,11 @@ Weights::Weights(const Checkpoint& checkpoint, const EngineOptions& options)
     : run_(describe_run(checkpoint, options)), notify_(options.notify) {
   // Or a first start would hold the whole checkpoint beside what it packs.
   const auto let_go = [files = checkpoint.files] {
-    std::ranges::for_each(files, &Mapping::let_go);
+    std::ranges::for_each(files, &StoredFile::let_go);
   };
-  if (run_.precision == Precision::int8) {
+  if (run_.precision == Precision::f32) {
+    keep_mapped(checkpoint);
+  } else if (options.keep_packed) {
     const fs::path folder =
         options.cache_dir.empty() ? user_cache_folder() / "sayso" : options.cache_dir;
     const std::size_t place = std::hash<std::string>()(fs::weakly_canonical(checkpoint.path));
@@ -40,8 +42,6 @@ Weights::Weights(const Checkpoint& checkpoint, const EngineOptions& options)
     if (!cache_.empty()) return;
     cache_.after_fill = let_go;
     notify_(fmt::format("packing the weights, once, into {}", file.string()));
-  } else {
-    keep_mapped(checkpoint);
   }
   for (const auto& [name, tensor] : checkpoint.tensors) {
     const bool bound =
@@ -59,7 +59,7 @@ std::unique_ptr<Backend> Weights::make_backend(int threads, Index max_rows) {
 
 Index Weights::mapped_bytes() const {
   Index bytes = 0;
-  for (const Mapping& file : files_) bytes += file.size();
+  for (const StoredFile& file : files_) bytes += file.size();
   return bytes;
 }
 

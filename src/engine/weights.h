@@ -28,7 +28,7 @@ class Weights {
  private:
   EngineInfo run_;
   std::function<void(std::string_view)> notify_;
-  std::vector<Mapping> files_;  // of the checkpoint, if they are read while running
+  std::vector<StoredFile> files_;  // of the checkpoint, if they are read while running
   WeightCache cache_;
 };
 

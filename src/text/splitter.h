@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-struct pcre2_real_code_8;
+#include "text/unicode.h"
 
 namespace sayso {
 
@@ -17,7 +17,14 @@ class Splitter {
       const std::vector<std::string_view>& texts) const;
 
  private:
-  std::shared_ptr<pcre2_real_code_8> code_;
+  // These patterns were written for an engine whose \s is exactly that. PCRE2's also takes U+180E,
+  // and a browser's takes U+FEFF but not U+0085.
+  static std::string with_exact_spaces(std::string_view pattern) {
+    return replace_all(replace_all(pattern, R"(\s)", R"(\p{White_Space})"), R"(\S)",
+                       R"(\P{White_Space})");
+  }
+
+  std::shared_ptr<const void> pattern_;  // as the platform's engine wants it
 };
 
 }  // namespace sayso

@@ -89,7 +89,7 @@ std::string Tokenizer::decode(Token token) const {
   const auto& [text, kind] = spec_.vocabulary[token];
   if (kind != PieceKind::ordinary) return text;
   if (spec_.byte_level) return spelled_bytes(text);
-  const auto* byte = std::find(byte_tokens_.begin(), byte_tokens_.end(), token);
+  const auto byte = std::find(byte_tokens_.begin(), byte_tokens_.end(), token);
   if (byte != byte_tokens_.end()) return {static_cast<char>(byte - byte_tokens_.begin())};
   return replace_all(text, kSpaceMark, " ");
 }

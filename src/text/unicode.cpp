@@ -1,47 +1,59 @@
 #include "text/unicode.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <memory>
+#include <bit>
 
 #include "base/fail.h"
+#include "text/unicode_data.h"
 
 namespace sayso {
 namespace {
 
-const utf8proc_uint8_t* bytes_of(std::string_view text) {
-  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-}
+// The least code point that takes this many bytes.
+constexpr std::int32_t kLeastCode[] = {0, 0, 0x80, 0x800, 0x10000};
 
 // Normalising sorts each run of marks in quadratic time. No writing system has more than a few.
-void check_marks(std::string_view text) {
+std::string normalised(std::string_view text, NormalForm form) {
   constexpr int kLongestRun = 256;
-  for (int run = 0; !text.empty();) {
-    const utf8proc_category_t category = utf8proc_category(pop_code_point(text));
-    run = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ? run + 1 : 0;
+  int run = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::int32_t code = pop_code_point(rest);
+    if (code < 0) fail(ErrorCode::invalid, "cannot normalise the text: it is not valid UTF-8");
+    run = code >= 0x80 && is_mark(code) ? run + 1 : 0;
     if (run > kLongestRun) {
       fail(ErrorCode::invalid, "the text has more than {} combining marks in a row", kLongestRun);
     }
   }
-}
-
-std::string mapped(std::string_view text, int options) {
-  check_marks(text);
-  utf8proc_uint8_t* result = nullptr;
-  const Index size = utf8proc_map(bytes_of(text), std::ssize(text), &result,
-                                  static_cast<utf8proc_option_t>(UTF8PROC_STABLE | options));
-  const std::unique_ptr<void, decltype(&std::free)> owner(result, std::free);
-  if (size < 0) fail(ErrorCode::invalid, "cannot normalise the text: {}", utf8proc_errmsg(size));
-  return {reinterpret_cast<const char*>(result), static_cast<std::size_t>(size)};
+  return to_normal_form(text, form);
 }
 
 }  // namespace
 
 std::int32_t pop_code_point(std::string_view& text) {
-  std::int32_t code = -1;
-  text.remove_prefix(std::max<Index>(1, utf8proc_iterate(bytes_of(text), std::ssize(text), &code)));
+  if (text.empty()) return -1;
+  const auto lead = static_cast<unsigned char>(text.front());
+  const int size = std::countl_one(lead);
+  text.remove_prefix(1);
+  if (size == 0) return lead;
+  if (size == 1 || size > 4 || size - 1 > std::ssize(text)) return -1;
+  std::int32_t code = lead & 0x7F >> size;
+  for (const char byte : text.substr(0, size - 1)) {
+    if ((byte & 0xC0) != 0x80) return -1;
+    code = code << 6 | (byte & 0x3F);
+  }
+  if (code < kLeastCode[size] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return -1;
+  text.remove_prefix(size - 1);
   return code;
+}
+
+void append_code_point(std::string& text, std::int32_t code) {
+  if (code < 0) return;
+  int size = 4;
+  while (code < kLeastCode[size]) --size;
+  text += static_cast<char>(size == 1 ? code : 0xF00 >> size | code >> 6 * (size - 1));
+  for (int left = size - 2; left >= 0; --left) {
+    text += static_cast<char>(0x80 | (code >> 6 * left & 0x3F));
+  }
 }
 
 bool is_utf8(std::string_view text) {
@@ -69,23 +81,12 @@ std::string_view first_character(std::string_view text) {
   return text.substr(0, text.size() - rest.size());
 }
 
-void append_code_point(std::string& text, std::int32_t code) {
-  utf8proc_uint8_t encoded[4];
-  text.append(encoded, encoded + utf8proc_encode_char(code, encoded));
-}
-
-bool is_space(std::int32_t code) {
-  if (code <= 0x85) return code == ' ' || (code >= '\t' && code <= '\r') || code == 0x85;
-  const utf8proc_category_t category = utf8proc_category(code);
-  return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
-}
-
 std::string to_nfd(std::string_view text) {
-  return mapped(text, UTF8PROC_DECOMPOSE);
+  return normalised(text, NormalForm::nfd);
 }
 
 std::string to_nfc(std::string_view text) {
-  return mapped(text, UTF8PROC_COMPOSE);
+  return normalised(text, NormalForm::nfc);
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -95,19 +96,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string comparable(std::string_view text) {
-  return mapped(trimmed(text), UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
-}
-
-std::string bare_words(std::string_view text) {
-  const std::string folded = comparable(text);
-  std::string words;
-  for (std::string_view rest = folded; !rest.empty();) {
-    const std::int32_t code = pop_code_point(rest);
-    const char group = *utf8proc_category_string(code);
-    if (group == 'S' ? code >= 0x80 : group != 'P' && group != 'Z' && group != 'C')
-      append_code_point(words, code);
-  }
-  return words;
+  return normalised(trimmed(text), NormalForm::folded_nfc);
 }
 
 bool is_blank(std::string_view text) {
@@ -122,12 +111,6 @@ std::string ascii_lowered(std::string_view text) {
 
 Index count_characters(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
-}
-
-Index display_width(std::string_view text) {
-  Index width = 0;
-  while (!text.empty()) width += utf8proc_charwidth(pop_code_point(text));
-  return width;
 }
 
 std::string_view take_until(std::string_view& text, char end) {

@@ -19,7 +19,7 @@ class RandomBlocks {
         tensor.type->decode(reinterpret_cast<const std::uint8_t*>(&bytes[at]), 1, values.data());
       } while (!std::ranges::all_of(values, [](float value) { return std::abs(value) < 0.5F; }));
     }
-    tensor.data = bytes;
+    tensor.data = Bytes(bytes);
     return tensor;
   }
 
@@ -42,10 +42,10 @@ TEST_P(Operations, VectorDecodersAgreeWithTheScalarOnes) {
     const std::vector<float> expected = tensor.decode();
     const cpu::BlockDecoder& decoder = *GetParam().kernels->find_decoder(tensor.type->gguf_id);
     std::vector<float> floats(tensor.width);
-    decoder.to_floats(tensor.data.data(), tensor.width, floats.data());
+    decoder.to_floats(tensor.data.read(), tensor.width, floats.data());
     EXPECT_EQ(floats, expected) << type;
     std::vector<std::int16_t> words(tensor.width);
-    decoder.to_int16(tensor.data.data(), tensor.width, 50000, words.data());
+    decoder.to_int16(tensor.data.read(), tensor.width, 50000, words.data());
     // A block's offset is rounded apart from its values.
     for (Index i = 0; i < tensor.width; ++i)
       ASSERT_NEAR(words[i], expected[i] * 50000, 1.01) << type;

@@ -56,9 +56,8 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Table> make_table(const Tensor& tensor) override {
     Tensor kept = tensor;
     if (cache_ != nullptr) {
-      const Bytes data = tensor.data;
-      const auto copy = [&](std::byte* out) { std::memcpy(out, data.data(), data.size()); };
-      kept.data = {cache_->get(tensor.name, std::ssize(data), copy), data.size()};
+      const auto copy = [&](std::byte* out) { tensor.data.copy_to(out); };
+      kept.data = Bytes(cache_->get(tensor.name, tensor.data.size(), copy), tensor.data.size());
     }
     reserve_for_head(workspace_, tensor);
     return view_table(kept);

@@ -81,8 +81,9 @@ void CpuExperts::multiply(const Operands& rows, const Tensor& weights, const flo
   auto* words = reinterpret_cast<std::int16_t*>(scratch + width);  // [4, width]
   std::fill_n(words, 4 * width, 0);
   for (Index first = 0; first < weights.rows; first += 4) {
-    const std::byte* blocks = &weights.data[first * row_bytes];
-    for (Index c = 0; c < std::min<Index>(4, weights.rows - first); ++c) {
+    const Index count = std::min<Index>(4, weights.rows - first);
+    const std::byte* blocks = weights.read_rows(first, count);
+    for (Index c = 0; c < count; ++c) {
       if (scales != nullptr && decoder != nullptr) {
         decoder->to_int16(blocks + c * row_bytes, weights.width, 1 / scales[first + c],
                           words + c * width);

@@ -4,7 +4,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#else
+#elif defined(__aarch64__)
 #include <sys/auxv.h>
 #endif
 
@@ -45,13 +45,20 @@ std::vector<Isa> available_isas() {
   return isas;
 }
 
-#else
+#elif defined(__aarch64__)
 
 std::vector<Isa> available_isas() {
   std::vector<Isa> isas;
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) isas.push_back({"neon-dot", &neon_dot::kKernels});
   isas.push_back({"neon", &neon::kKernels});
   return isas;
+}
+
+#else
+
+// A browser that lacks the module's instructions cannot load it at all.
+std::vector<Isa> available_isas() {
+  return {{"wasm", &wasm::kKernels}};
 }
 
 #endif

@@ -91,7 +91,7 @@ inline void add_scaled(const float* added, float scale, Index count, float* sum)
 // Decodes a tensor's row, with zeros up to a multiple of kWidthStep.
 inline void decode_padded(const Kernels& kernels, const Tensor& tensor, Index row, float* out) {
   if (const BlockDecoder* decoder = kernels.find_decoder(tensor.type->gguf_id)) {
-    decoder->to_floats(&tensor.data[row * tensor.row_bytes()], tensor.width, out);
+    decoder->to_floats(tensor.read_rows(row, 1), tensor.width, out);
   } else {
     tensor.decode_row(row, out);
   }

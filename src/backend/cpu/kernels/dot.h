@@ -81,6 +81,24 @@ HWY_INLINE Ints dot_int8(Ints sum, Ints row, Ints weights) {
 #endif
 }
 
+#elif defined(__wasm_simd128__)
+
+inline constexpr Index kTileVectors = 2;
+inline constexpr Index kTileRows = 4;
+inline constexpr int kRowOffset = 0;
+inline constexpr bool kHalfSums = false;
+
+HWY_INLINE Ints dot_int16(Ints sum, Ints a, Ints b) {
+  return sum + Ints{wasm_i32x4_dot_i16x8(a.raw, b.raw)};
+}
+
+// The even and the odd bytes are widened apart. A tile does that once for each operand.
+HWY_INLINE Ints dot_int8(Ints sum, Ints row, Ints weights) {
+  const auto odd = [](Ints v) { return Ints{wasm_i16x8_shr(v.raw, 8)}; };
+  const auto even = [&](Ints v) { return odd(Ints{wasm_i16x8_shl(v.raw, 8)}); };
+  return dot_int16(dot_int16(sum, even(row), even(weights)), odd(row), odd(weights));
+}
+
 #else
 #error "Sayso has no dot products for this processor"
 #endif

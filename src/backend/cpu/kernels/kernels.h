@@ -238,6 +238,7 @@ namespace avx2 { extern const Kernels kKernels; }
 namespace sse4 { extern const Kernels kKernels; }
 namespace neon_dot { extern const Kernels kKernels; }
 namespace neon { extern const Kernels kKernels; }
+namespace wasm { extern const Kernels kKernels; }
 // clang-format on
 
 }  // namespace sayso::cpu

@@ -1,10 +1,8 @@
-#include "text/splitter.h"
-
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include "base/fail.h"
-#include "text/unicode.h"
+#include "text/splitter.h"
 
 namespace sayso {
 namespace {
@@ -18,29 +16,29 @@ std::string describe(int error) {
 }  // namespace
 
 Splitter::Splitter(std::string_view pattern) {
-  // PCRE2's \s also takes U+180E, which the engine that these patterns were written for does not.
-  const std::string exact = replace_all(replace_all(pattern, R"(\s)", R"(\p{White_Space})"),
-                                        R"(\S)", R"(\P{White_Space})");
+  const std::string exact = with_exact_spaces(pattern);
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(
+  pcre2_code* code =
       pcre2_compile(reinterpret_cast<PCRE2_SPTR>(exact.data()), exact.size(),
-                    PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &offset, nullptr),
-      pcre2_code_free);
-  if (!code_) fail(ErrorCode::bad_model, "the tokenizer's pattern is invalid: {}", describe(error));
-  pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
+                    PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &offset, nullptr);
+  pattern_ = std::shared_ptr<pcre2_code>(code, pcre2_code_free);
+  if (code == nullptr)
+    fail(ErrorCode::bad_model, "the tokenizer's pattern is invalid: {}", describe(error));
+  pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 }
 
 std::vector<std::string_view> Splitter::split(const std::vector<std::string_view>& texts) const {
   const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
       pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const auto* code = static_cast<const pcre2_code*>(pattern_.get());
   const PCRE2_SIZE* found = pcre2_get_ovector_pointer(match.get());
   std::vector<std::string_view> parts;
   for (const std::string_view text : texts) {
     std::size_t done = 0;
     while (done < text.size()) {
       const int result =
-          pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), done,
+          pcre2_match(code, reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), done,
                       PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match.get(), nullptr);
       if (result == PCRE2_ERROR_NOMATCH) break;
       if (result < 0) {

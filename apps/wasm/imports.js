@@ -1,0 +1,1 @@
+import * as browserText from "./text.js";
