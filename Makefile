@@ -3,13 +3,21 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 PYTHON := .venv/bin/python
 
-.PHONY: all demo bench deb wheel test test-slow test-emulated lint format sanitize fuzz clean setup setup-dev test-programs
+.PHONY: all demo bench deb wheel site test test-site test-slow test-emulated lint format sanitize fuzz clean setup setup-dev test-programs
 
 all: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target sayso -j $$(nproc)
 
 demo: all
 	$(BUILD)/sayso ask examples/ticket.json
+
+site: setup
+	tools/build-site $(BUILD)-wasm $(CMAKE_FLAGS)
+
+test-site: test-programs .venv/installed
+	tools/build-site $(BUILD)-wasm -DSAYSO_TESTS=ON $(CMAKE_FLAGS)
+	ctest --test-dir $(BUILD)-wasm --output-on-failure
+	SAYSO_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q tests/site
 
 test: test-programs test-emulated .venv/installed
 	ctest --test-dir $(BUILD) --output-on-failure
