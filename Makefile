@@ -44,7 +44,7 @@ format: setup-dev .venv/installed
 deb: $(BUILD)/build.ninja
 	cmake --build $(BUILD) -j $$(nproc)
 	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/deb
-	install -D -t dist $(BUILD)/deb/*.deb
+	install -m 644 -D -t dist $(BUILD)/deb/*.deb
 
 wheel: .venv/installed | setup
 	$(PYTHON) -m uv pip install -q auditwheel patchelf
