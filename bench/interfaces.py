@@ -106,7 +106,11 @@ def measure(folder: Path, model: Path, port: int) -> None:
         states = [json.loads(line)["state"] for line in path.read_text().splitlines()]
         engine.decide_many(states, tickets.QUESTIONS)
 
-    ways = {"ask": ask, "HTTP": partial(post, port), "Python": decide}
+    ways: dict[str, Callable[[Body], Any]] = {
+        "ask": ask,
+        "HTTP": partial(post, port),
+        "Python": decide,
+    }
     report("{} questions", 100, questions, **ways)
     report("255 labels of {} words", 3, labels, **ways)
     report("A state of {} tokens", 800, long_state, **ways)
