@@ -13,8 +13,9 @@ install(TARGETS ${SAYSO_PROGRAMS} DESTINATION sayso/bin COMPONENT python EXCLUDE
 install(DIRECTORY sayso DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
 
 # libvips loads this module while it runs, so auditwheel would not find it. See decode/picture.cpp.
-pkg_get_variable(vips_prefix vips prefix)
+# It looks in VIPSHOME, under the last name in its own folder's path.
 pkg_get_variable(vips_libdir vips libdir)
+get_filename_component(vips_prefix ${vips_libdir} DIRECTORY)
 file(GLOB heif_modules RELATIVE ${vips_prefix} ${vips_libdir}/vips-modules-*/vips-heif.so)
 foreach(module ${heif_modules})
   get_filename_component(folder ${module} DIRECTORY)

@@ -66,7 +66,7 @@ def test_the_debian_package(dist, small, tmp_path):
 def test_the_wheel_carries_its_libraries(dist, small, tmp_path):
     package = check_environment(next(dist.glob("*.whl")), small, tmp_path)
     check_decoders("venv/bin/sayso", tmp_path)
-    linked = shell(f"ldd {package}/*.so {package}/bin/sayso* {package}/bin/vips/lib/*/*/*.so")
+    linked = shell(f"ldd {package}/*.so {package}/bin/sayso* {package}/bin/vips/*/*/*.so")
     outside = {line.split()[0] for line in linked.splitlines() if "=> /lib" in line}
     assert "not found" not in linked
     assert not [
