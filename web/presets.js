@@ -25,10 +25,10 @@ const ticket = {
     team: oneOf("Which team should take this?", "billing", "sales", "technical support"),
     outage: yesOrNo("Is a service down?"),
     urgency: scale("How urgent is it?", "Can wait", "This week", "Today", "Right now"),
-    wants: {
+    mentions: {
       type: "independent",
-      instructions: "",
-      criteria: { call: "the writer asks to be called", refund: "the writer asks for a refund" },
+      instructions: "What does the message mention?",
+      criteria: { call: "a phone call", refund: "a refund" },
     },
   },
 };

@@ -170,7 +170,7 @@ def test_the_race_shows_what_the_api_compares(page):
     comparison = reply_of(page)["comparison"]
     assert page.locator(".lane pre").last.text_content() == comparison["generated"]["text"]
     rows = page.locator("#race tbody tr td:first-child").all_text_contents()
-    assert rows == ["team", "outage", "urgency", "wants.call", "wants.refund"]
+    assert rows == ["team", "outage", "urgency", "mentions.call", "mentions.refund"]
     assert page.locator("#race .notice").count() == (not comparison["generated"]["valid"])
 
 
@@ -207,7 +207,7 @@ def test_by_keyboard_alone(page):
     page.keyboard.press("Control+Enter")
     expect(page.locator("#status")).to_have_text("Done.")
     answers = reply_of(page)["answers"]
-    assert list(answers) == ["outage", "urgency", "wants", "q4"]
+    assert list(answers) == ["outage", "urgency", "mentions", "q4"]
     assert "a shop" in answers["q4"]["probabilities"]
     tab_to("Answers")
     page.keyboard.press("ArrowLeft")
