@@ -53,7 +53,7 @@ std::vector<float> spectrogram(std::span<const float> samples, Index bands) {
   const std::vector<double> edges = band_edges(bands);
   std::vector<Complex> turns;
   std::vector<double> window;
-  for (double i = 0; i < kWindow; ++i) {
+  for (int i = 0; i < kWindow; ++i) {
     turns.push_back(std::polar(1.0, -2 * std::numbers::pi * i / kPoints));
     window.push_back(0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / kWindow));
   }
