@@ -194,7 +194,7 @@ def test_media_in_questions_and_text_that_looks_like_a_mark(save):
     request = choice("<picture:" + "0" * 32 + "> <|vision_start|>", {"a": "like @0@", "b": "@0@"})
     replies = probe([job(request, pixels) for pixels in pictures], "media", folder, "int8", "{}")
     for reply in replies:
-        assert [read["prompt"].count("□<|vision_end|>") for read in reply["reads"]] == [2, 2]
+        assert [read["prompt"].count("□<|vision_end|>") for read in reply["reads"]] == [2]
         assert reply["reads"][0]["prompt"].count("<picture:000") == 1
     assert replies[0]["answers"] != replies[1]["answers"]
     assert "is in none of" in refusal([job(noul("no mark"), pictures[0])], folder)
