@@ -6,7 +6,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-SAYSO = Path(__file__).parents[1] / "build/sayso"
+from common import output_of, threads
 
 
 def main() -> None:
@@ -16,22 +16,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
 
-    threads = subprocess.check_output([SAYSO, "--version"], text=True).split()[-1]
     ours: list[float] = []
     theirs: dict[int, list[float]] = {}
     for _ in range(arguments.rounds):
-        report = subprocess.check_output(
-            [
-                SAYSO,
-                "bench",
-                "--json",
-                "--work",
-                "prefill-256",
-                "--repeats",
-                "2",
-                "--model",
-                arguments.model,
-            ]
+        report = output_of(
+            "bench", "--json", "--work", "prefill-256", "--repeats", 2, "--model", arguments.model
         )
         ours.append(json.loads(report)["work"]["prefill-256"]["tokens_per_second"])
         options = [
@@ -44,7 +33,7 @@ def main() -> None:
             "-r",
             "1",
             "-t",
-            threads,
+            str(threads()),
             "-fa",
             "0,1",
             "-o",

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from common import SAYSO
 from sentence_transformers import (
     SentenceTransformer,
     export_dynamic_quantized_onnx_model,
@@ -25,7 +26,6 @@ from sentence_transformers import (
 from sklearn.linear_model import LogisticRegression
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-SAYSO = Path(__file__).parents[1] / "build/sayso"
 
 
 def fresh_texts(texts: list[str], count: int) -> list[str]:
