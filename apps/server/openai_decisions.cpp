@@ -21,7 +21,7 @@ std::pair<std::string, std::string> read_item(const Field& item,
     return {std::string(kRoles[item["role"].word(kRoles)]),
             read_parts(item["content"], attachments)};
   }
-  const std::string& call = item["call_id"].text();
+  const std::string call = item["call_id"].text();
   if (type.ends_with("_output"))
     return {"tool result " + call, read_parts(item["output"], attachments)};
   return {"tool call " + call,
@@ -45,18 +45,17 @@ std::vector<Option> read_choices(const Field& choices) {
   const std::vector<Field> entries = choices.items(1, Request::kMostOptions, "choices");
   std::set<std::string> values;  // as JSON, in which true and "true" differ
   for (const Field& entry : entries) {
-    const Json& value = entry["value"].json();
-    if (!value.is_string() && !value.is_boolean()) {
-      entry["value"].refuse("must be a string or a boolean");
-    }
-    if (!values.insert(to_text(value)).second) entry["value"].refuse("occurs twice");
+    const Field value = entry["value"];
+    if (!value.json().is_string() && !value.json().is_boolean())
+      value.refuse("must be a string or a boolean");
+    if (!values.insert(to_text(value.json())).second) value.refuse("occurs twice");
   }
   const bool clash = (values.contains("true") && values.contains("\"true\"")) ||
                      (values.contains("false") && values.contains("\"false\""));
   std::vector<Option> options;
   for (const Field& entry : entries) {
-    const Json& value = entry["value"].json();
-    options.push_back({value.is_string() && !clash ? value.get<std::string>() : to_text(value),
+    const Field value = entry["value"];
+    options.push_back({value.json().is_string() && !clash ? value.text() : to_text(value.json()),
                        entry["description"].content_or_empty()});
   }
   return options;

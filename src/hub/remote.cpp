@@ -118,7 +118,7 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target,
       if (!reply.ok()) continue;
     }
     if (matches_digest(partial, file)) {
-      fsync(out.descriptor());  // once it has its name, nobody checks it again
+      out.sync();  // once it has its name, nobody checks it again
       return fs::rename(partial, target);
     }
     fs::remove(partial);

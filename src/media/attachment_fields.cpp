@@ -24,12 +24,11 @@ Attachment read_entry(const Field& entry, const UploadStore* uploads) {
   entry.allow_only({"name", "data", "file"});
   if (entry["data"].present() == entry["file"].present()) entry.refuse("needs either data or file");
   if (entry["data"]) return {entry["name"].text(), decode_base64(entry["data"].text())};
-  if (uploads == nullptr)
-    entry["file"].refuse("names an upload, which only a server has; use --attach");
-  const std::string& stored = entry["file"].text();
-  std::optional<std::string> bytes = uploads->find(stored);
-  if (!bytes) entry["file"].refuse("is not the \"file\" of an upload, or that has expired");
-  Attachment attachment(stored, std::move(*bytes));
+  const Field stored = entry["file"];
+  if (uploads == nullptr) stored.refuse("names an upload, which only a server has; use --attach");
+  std::optional<std::string> bytes = uploads->find(stored.text());
+  if (!bytes) stored.refuse("is not the \"file\" of an upload, or that has expired");
+  Attachment attachment(stored.text(), std::move(*bytes));
   if (entry["name"]) check_plain_name(attachment.name = entry["name"].text());
   return attachment;
 }

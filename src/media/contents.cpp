@@ -12,14 +12,16 @@ namespace {
 
 constexpr Index kLeastCharge = 256 << 10;  // bounds the number of entries, and so a search
 
-std::string plain_text(const Attachment& file) {
+Contents plain_text(const Attachment& file) {
   std::string text = decode_text(file.bytes, "it");
   const auto is_binary = [](unsigned char c) {
     return c < 0x20 && c != '\n' && c != '\t' && c != '\f' && c != '\x1B';
   };
   if (std::ranges::any_of(text, is_binary))
     fail(ErrorCode::invalid, "it has control characters, so it is not text");
-  return text;
+  Contents contents;
+  contents.pieces.push_back({std::move(text)});
+  return contents;
 }
 
 }  // namespace
@@ -78,8 +80,7 @@ Contents ContentsReader::decode(const Attachment& file, Senses senses,
 
 Contents ContentsReader::read_anew(const Attachment& file, Senses senses,
                                    const std::stop_token& stop) {
-  Contents contents = file.kind == MediaKind::text ? Contents{{{plain_text(file)}}, {}}
-                                                   : decode(file, senses, stop);
+  Contents contents = file.kind == MediaKind::text ? plain_text(file) : decode(file, senses, stop);
   contents.transcribed = file.kind == MediaKind::audio && !senses.hears;
   if (contents.transcribed)
     contents.pieces = {
