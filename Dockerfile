@@ -1,5 +1,9 @@
 FROM debian:12 AS build
-RUN apt-get update && apt-get install -y --no-install-recommends make
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates make
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+COPY tools/install-toolchain /
+RUN /install-toolchain /opt/toolchain
+ENV PATH=/opt/toolchain/bin:$PATH
 COPY . /sayso
 RUN make -C /sayso deb
 

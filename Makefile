@@ -2,6 +2,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PYTHON := .venv/bin/python
+ARM_GCC := $(if $(filter x86_64,$(shell uname -m)),build-arm-gcc/installed)
 
 .PHONY: all demo bench deb wheel site test test-site test-slow test-emulated lint format sanitize fuzz clean setup setup-dev test-programs
 
@@ -31,14 +32,14 @@ test-programs: .venv/installed $(BUILD)/build.ninja | setup-dev
 	cmake $(BUILD) -DSAYSO_TESTS=ON -DSAYSO_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) -j $$(nproc)
 
-test-emulated: test-programs
+test-emulated: test-programs $(ARM_GCC)
 	tools/emulated-tests $(BUILD) $(CMAKE_FLAGS)
 
 lint: test-programs .venv/installed
 	tools/lint $(BUILD)
 
 format: setup-dev .venv/installed
-	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format -i
+	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' '*.cuh' | xargs clang-format-22 -i
 	$(PYTHON) -m ruff format
 
 deb: $(BUILD)/build.ninja
@@ -70,7 +71,12 @@ setup-dev:
 	@tools/install-packages --dev
 
 $(BUILD)/build.ninja: | setup
-	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	cmake --fresh -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+# Debian's cross-compiler is too old.
+build-arm-gcc/installed:
+	micromamba create -q -y -p $(CURDIR)/$(@D) --override-channels -c conda-forge 'gxx_impl_linux-aarch64>=15'
+	touch $@
 
 # The peers need an older PyTorch than the tests do.
 build-bench/installed: bench/requirements.txt .venv/installed

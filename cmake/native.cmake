@@ -2,12 +2,11 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the layers also go into shared libraries
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 
-if(CMAKE_CROSSCOMPILING)  # fmt's compiled library is the host's
-  add_library(fmt::fmt INTERFACE IMPORTED)
-  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
-else()
-  find_package(fmt REQUIRED)
-endif()
+# Debian 12's libstdc++ lacks what GCC 16's headers call, so each program and library has its own.
+# That copy is hidden from the system's, which Poppler, oneDNN and the users' own code go on using.
+# libgcc stays shared: an exception needs one unwinder on both sides.
+add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
+
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
 

@@ -3,11 +3,13 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # The engine as one shared library, so that its users need none of the libraries that it is built on.
-add_library(sayso_library SHARED ../src/base/error.cpp ../src/base/medium.cpp)
-target_link_libraries(sayso_library PRIVATE
-  -Wl,--whole-archive $<TARGET_FILE:sayso_engine> $<TARGET_FILE:sayso_hub> $<TARGET_FILE:sayso_learn>
-  $<TARGET_FILE:sayso_decision> -Wl,--no-whole-archive sayso_engine sayso_hub -Wl,--no-undefined)
-target_include_directories(sayso_library INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+add_library(sayso_library SHARED $<TARGET_OBJECTS:sayso_base> $<TARGET_OBJECTS:sayso_decision>
+  $<TARGET_OBJECTS:sayso_engine> $<TARGET_OBJECTS:sayso_hub> $<TARGET_OBJECTS:sayso_learn>)
+target_link_libraries(sayso_library PRIVATE sayso_engine sayso_hub -Wl,--no-undefined)
+file(GLOB headers ${PROJECT_SOURCE_DIR}/include/sayso/*.h)
+target_sources(sayso_library PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})
+# Or an older compiler's copy of a template, in the user's program, would stand in for ours.
+target_link_options(sayso_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_compile_features(sayso_library INTERFACE cxx_std_20)
 set_target_properties(sayso_library PROPERTIES OUTPUT_NAME sayso EXPORT_NAME sayso
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -21,8 +23,7 @@ add_custom_target(manual ALL DEPENDS sayso.1.gz sayso.bash)
 set(made ${CMAKE_CURRENT_BINARY_DIR})
 set(cmake_files ${CMAKE_INSTALL_LIBDIR}/cmake/sayso)
 install(TARGETS ${SAYSO_PROGRAMS})
-install(TARGETS sayso_library EXPORT sayso)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
+install(TARGETS sayso_library EXPORT sayso FILE_SET HEADERS)
 install(EXPORT sayso NAMESPACE sayso:: FILE sayso-config.cmake DESTINATION ${cmake_files})
 install(FILES ${made}/sayso-config-version.cmake DESTINATION ${cmake_files})
 install(FILES ${made}/sayso.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
@@ -41,5 +42,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)  # which also has ldconfig run
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, poppler-data")
+# The compiler's own copies of the last two hide Debian's from dpkg-shlibdeps.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, poppler-data, libgcc-s1, libgomp1")
 include(CPack)

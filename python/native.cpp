@@ -55,7 +55,7 @@ std::vector<LabelledRow> labelled_rows(const fs::path& path, const Request& work
 
 // The inverse of errors.from_json.
 Json error_json(const Error& error) {
-  Json json = {{"code", static_cast<int>(error.code())}, {"message", error.what()}};
+  Json json = {{"code", std::to_underlying(error.code())}, {"message", error.what()}};
   if (const auto* field = dynamic_cast<const FieldError*>(&error))
     json["location"] = field->location;
   if (const auto* tokens = dynamic_cast<const TooManyTokens*>(&error))

@@ -6,7 +6,7 @@ if(CMAKE_CROSSCOMPILING)
   target_include_directories(gtest SYSTEM PUBLIC ${gtest} ${gtest}/include)
   target_compile_options(gtest PRIVATE -O0 -w)
   add_library(GTest::gtest_main ALIAS gtest)
-elseif(NOT SAYSO_KIT)
+else()
   find_package(GTest REQUIRED)
 endif()
 
@@ -37,9 +37,6 @@ if(NOT SAYSO_KERNELS_ONLY)
   target_link_libraries(probe_main PUBLIC sayso_engine)
   add_executable(probe)
   target_link_libraries(probe PRIVATE probe_main)
-  if(SAYSO_KIT)
-    return()
-  endif()
   add_subdirectory(emulator)
 
   # A test builds this against the installed library. Here it is only listed for the linter.

@@ -34,7 +34,7 @@ std::optional<Request> prompt_for(Request request) {
     request.state += (request.state.empty() ? "" : "\n") + *line;
   }
   for (Question& question : request.questions) {
-    std::cerr << printable(fmt::format("{} [{}]: ", question.id, question.instructions));
+    std::cerr << printable(std::format("{} [{}]: ", question.id, question.instructions));
     const std::optional<std::string> line = next_line();
     if (!line && !std::cin.eof()) return std::nullopt;
     if (line && !line->empty()) question.instructions = *line;

@@ -1,8 +1,7 @@
 #include "cli/bars.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <numeric>
 
 #include "cli/terminal.h"
@@ -17,13 +16,13 @@ std::string verdict(const Question& question, const std::vector<double>& p, Conf
     case QuestionType::noul:
       return p[0] >= 0.5 ? "yes" : "no";
     case QuestionType::independent:
-      return fmt::format("{} of {} apply",
+      return std::format("{} of {} apply",
                          std::ranges::count_if(p, [](double yes) { return yes >= 0.5; }), p.size());
     case QuestionType::choice:
-      return fmt::format("{} (confidence {:.2f})", question.options[top_option(p)].name,
+      return std::format("{} (confidence {:.2f})", question.options[top_option(p)].name,
                          confidence(question.type, p, rule));
     default:
-      return fmt::format("{:.2f} on a scale of 0 to {} (confidence {:.2f})", expected_level(p),
+      return std::format("{:.2f} on a scale of 0 to {} (confidence {:.2f})", expected_level(p),
                          p.size() - 1, confidence(question.type, p, rule));
   }
 }
@@ -31,7 +30,7 @@ std::string verdict(const Question& question, const std::vector<double>& p, Conf
 std::string label(const Question& question, std::size_t option) {
   if (question.type == QuestionType::noul) return option == 0 ? "yes" : "no";
   if (question.type != QuestionType::score) return question.options[option].name;
-  return fmt::format("{} {}", option, question.options[option].description);
+  return std::format("{} {}", option, question.options[option].description);
 }
 
 std::string draw_answer(const Question& question, const Answer& answer, ConfidenceRule rule) {
@@ -44,14 +43,14 @@ std::string draw_answer(const Question& question, const Answer& answer, Confiden
   }
 
   std::string out =
-      fmt::format("{}: {}{}\n", printable(question.id), printable(verdict(question, p, rule)),
+      std::format("{}: {}{}\n", printable(question.id), printable(verdict(question, p, rule)),
                   needs_review(answer) ? ", needs review" : "");
   for (const std::size_t i : shown) {
     out +=
-        fmt::format("  {:5.1f}% {} {}\n", 100 * p[i], bar(p[i], 24), padded(label(question, i), 0));
+        std::format("  {:5.1f}% {} {}\n", 100 * p[i], bar(p[i], 24), padded(label(question, i), 0));
   }
   if (shown.size() < p.size()) {
-    out += fmt::format("  and {} less likely\n", p.size() - shown.size());
+    out += std::format("  and {} less likely\n", p.size() - shown.size());
   }
   return out;
 }
@@ -63,7 +62,7 @@ std::string draw_reply(const Request& request, const Reply& reply, ConfidenceRul
   for (std::size_t i = 0; i < request.questions.size(); ++i) {
     out += draw_answer(request.questions[i], reply.answers[i], rule) + "\n";
   }
-  return out + fmt::format("{}, {} tokens, {:.0f} ms\n", printable(reply.model), reply.input_tokens,
+  return out + std::format("{}, {} tokens, {:.0f} ms\n", printable(reply.model), reply.input_tokens,
                            reply.preparation_ms + reply.inference_ms);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <print>
 #include <set>
 
 #include "base/fail.h"
@@ -117,7 +118,7 @@ Command* parse_command_line(const std::vector<std::unique_ptr<Command>>& command
     }
     return command.get();
   }
-  fmt::print("{}", app.help());
+  std::print("{}", app.help());
   return nullptr;
 }
 

@@ -12,9 +12,9 @@ namespace {
 
 std::string text_of(const toml::node& value, const std::string& key) {
   if (const auto* text = value.as_string()) return text->get();
-  if (const auto* flag = value.as_boolean()) return fmt::format("{}", flag->get());
-  if (const auto* integer = value.as_integer()) return fmt::format("{}", integer->get());
-  if (const auto* number = value.as_floating_point()) return fmt::format("{}", number->get());
+  if (const auto* flag = value.as_boolean()) return std::format("{}", flag->get());
+  if (const auto* integer = value.as_integer()) return std::format("{}", integer->get());
+  if (const auto* number = value.as_floating_point()) return std::format("{:.15g}", number->get());
   fail(ErrorCode::invalid, "the config file's {} must be text, a number, true or false", key);
 }
 

@@ -1,9 +1,8 @@
 #include "cli/eval_table.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "cli/terminal.h"
 #include "text/unicode.h"
@@ -28,7 +27,7 @@ std::string draw_confusion(const Json& confusion) {
     mistakes.resize(std::min<std::size_t>(mistakes.size(), 10));
     std::string out = "  commonest confusions (--json has the whole table)\n";
     for (const auto& [count, expected, answered] : mistakes) {
-      out += fmt::format("  {:5}  {} taken for {}\n", -count, expected, answered);
+      out += std::format("  {:5}  {} taken for {}\n", -count, expected, answered);
     }
     return out;
   }
@@ -37,31 +36,31 @@ std::string draw_confusion(const Json& confusion) {
   for (const std::string& name : classes) width = std::max(width, display_width(name) + 4);
   std::string out = "  " + padded(kCorner, width);
   for (std::size_t column = 0; column < classes.size(); ++column) {
-    out += fmt::format("{:>6}", fmt::format("({:c})", 'a' + column));
+    out += std::format("{:>6}", std::format("({:c})", 'a' + column));
   }
   for (std::size_t row = 0; row < classes.size(); ++row) {
-    out += "\n  " + padded(fmt::format("({:c}) {}", 'a' + row, classes[row]), width);
+    out += "\n  " + padded(std::format("({:c}) {}", 'a' + row, classes[row]), width);
     for (const std::string& answered : classes) {
-      out += fmt::format("{:6}", confusion.value(classes[row], Json::object()).value(answered, 0));
+      out += std::format("{:6}", confusion.value(classes[row], Json::object()).value(answered, 0));
     }
   }
   return out + "\n";
 }
 
 std::string draw_question(const std::string& title, const Json& question) {
-  std::string out = fmt::format("{} ({} labelled)\n", title, question["n"].get<Index>());
+  std::string out = std::format("{} ({} labelled)\n", title, question["n"].get<Index>());
   for (const auto& [name, metric] : question["metrics"].items()) {
     const double value = metric["value"];
-    out += fmt::format("  {:<26}", replace_all(name, "_", " "));
+    out += std::format("  {:<26}", replace_all(name, "_", " "));
     out += std::isnan(value)
                ? "not defined\n"
-               : fmt::format("{:.3f}  ({:.3f} to {:.3f})\n", value, metric["low"].get<double>(),
+               : std::format("{:.3f}  ({:.3f} to {:.3f})\n", value, metric["low"].get<double>(),
                              metric["high"].get<double>());
   }
   out += "\n" + draw_confusion(question["confusion"]);
   if (!question["worst_mistakes"].empty()) out += "\n  worst mistakes\n";
   for (const Json& mistake : question["worst_mistakes"]) {
-    out += fmt::format(
+    out += std::format(
         "  {}: {} got {:.3f}, {} got {:.3f}\n", mistake["id"].get<std::string>(),
         mistake["expected"].get<std::string>(), mistake["expected_probability"].get<double>(),
         mistake["answered"].get<std::string>(), mistake["answered_probability"].get<double>());
@@ -77,7 +76,7 @@ std::string draw_evaluation(const Json& report) {
   if (report.contains("all_yes_or_no")) {
     out += draw_question("All yes/no questions together", report["all_yes_or_no"]);
   }
-  out += fmt::format(
+  out += std::format(
       "{}: {} rows in {:.1f} s, {:.1f} decisions a second, {:.0f} uncached tokens a row.\n"
       "Ranges are 95% bootstrap intervals.\n",
       report["model"].get<std::string>(), report["rows"].get<Index>(),

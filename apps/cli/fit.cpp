@@ -14,18 +14,18 @@ namespace {
 
 std::string draw_metrics(const Json* before, const Json& after) {
   const auto rows = [](const Json* report) {
-    return report != nullptr ? fmt::format("({})", report->at("n").get<Index>()) : "";
+    return report != nullptr ? std::format("({})", report->at("n").get<Index>()) : "";
   };
-  std::string out = fmt::format("  {:<20}{:<16}after {}\n", "",
+  std::string out = std::format("  {:<20}{:<16}after {}\n", "",
                                 before != nullptr ? "before " + rows(before) : "", rows(&after));
   for (const char* name : {"accuracy", "f1", "spearman", "log_loss", "calibration_error"}) {
     if (!after["metrics"].contains(name)) continue;
     const auto value = [&](const Json* report) -> std::string {
       if (report == nullptr) return "";
       const double number = report->at("metrics")[name]["value"];
-      return std::isnan(number) ? "not defined" : fmt::format("{:.3f}", number);
+      return std::isnan(number) ? "not defined" : std::format("{:.3f}", number);
     };
-    out += fmt::format("  {:<20}{:<16}{}\n", name, value(before), value(&after));
+    out += std::format("  {:<20}{:<16}{}\n", name, value(before), value(&after));
   }
   return out;
 }
@@ -35,16 +35,16 @@ std::string draw_fit(const Json& summary) {
   const Json& after = summary["after"];
   std::string out;
   for (const auto& [name, decision] : summary["decisions"].items()) {
-    out += fmt::format("{}: read by {}\n", name, decision["reader"].get<std::string>());
+    out += std::format("{}: read by {}\n", name, decision["reader"].get<std::string>());
     out += draw_metrics(before.is_null() ? nullptr : find_member(before["questions"], name),
                         after["questions"][name]);
     if (!decision["never_labelled"].empty()) {
       out +=
-          fmt::format("  no row is labelled {}, so such answers are neither learned nor measured\n",
+          std::format("  no row is labelled {}, so such answers are neither learned nor measured\n",
                       to_text(decision["never_labelled"]));
     }
     if (decision.contains("threshold")) {
-      out += fmt::format("  threshold: {}\n",
+      out += std::format("  threshold: {}\n",
                          describe_threshold(decision["threshold"], summary["max_error"]));
     }
     out += "\n";
@@ -54,7 +54,7 @@ std::string draw_fit(const Json& summary) {
            draw_metrics(find_member(before, "all_yes_or_no"), *together) + "\n";
   }
   for (const auto& [name, reason] : summary["not_fitted"].items()) {
-    out += fmt::format("{}: not fitted, as {}\n\n", name, reason.get<std::string>());
+    out += std::format("{}: not fitted, as {}\n\n", name, reason.get<std::string>());
   }
   return printable(
       out +
@@ -96,7 +96,7 @@ class FitCommand final : public Command {
     save_text(profile_path_, to_text(profile_json(fit.profile)) + "\n");
     save_text(report_path_, fit_page(fit.summary));
     print(json_ ? to_text(fit.summary) + "\n" : draw_fit(fit.summary));
-    notify(fmt::format("wrote {} and {}", profile_path_, report_path_));
+    notify(std::format("wrote {} and {}", profile_path_, report_path_));
     return 0;
   }
 

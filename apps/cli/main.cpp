@@ -1,6 +1,8 @@
-#include <fmt/format.h>
+
+#include <format>
 
 #include "backend/cpu/isa.h"
+#include "base/join.h"
 #include "base/system.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
@@ -30,9 +32,9 @@ int exit_code(ErrorCode code) {
 std::string version() {
   std::vector<std::string_view> isas;
   for (const cpu::Isa& isa : cpu::available_isas()) isas.push_back(isa.name);
-  return fmt::format("sayso {}\ninstruction set: {} (available: {})\nusable cores: {}",
+  return std::format("sayso {}\ninstruction set: {} (available: {})\nusable cores: {}",
                      SAYSO_VERSION, cpu::select_isa(environment("SAYSO_ISA").value_or("auto")).name,
-                     fmt::join(isas, ", "), usable_cores());
+                     join(isas, ", "), usable_cores());
 }
 
 int run(int argc, char** argv) {

@@ -1,6 +1,6 @@
 #include "cli/manual.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "text/unicode.h"
 
@@ -27,7 +27,7 @@ Every option can also come from a variable such as SAYSO_MODEL, or from a TOML f
 or SAYSO_CONFIG names. The manual is in /usr/share/doc/sayso.
 )";
   for (const auto& command : commands) {
-    page += fmt::format(".SH \"sayso {}\"\n{}", command->name, roff(command->summary));
+    page += std::format(".SH \"sayso {}\"\n{}", command->name, roff(command->summary));
     for (const Options::Option& option : command->options.all()) {
       const std::string flag =
           option.kind == Options::Kind::positional ? "" : "--" + option.name() + " ";
@@ -47,13 +47,13 @@ std::string bash_completion(const std::vector<std::unique_ptr<Command>>& command
     for (const Options::Option& option : command->options.all()) {
       if (option.kind == Options::Kind::positional) continue;
       flags += " --" + option.name();
-      if (option.placeholder.find('|') == std::string::npos) continue;
-      cases += fmt::format("    '{} --{} '*) words='{}' ;;\n", command->name, option.name(),
+      if (!option.placeholder.contains('|')) continue;
+      cases += std::format("    '{} --{} '*) words='{}' ;;\n", command->name, option.name(),
                            replace_all(option.placeholder, "|", " "));
     }
-    cases += fmt::format("    '{} '*' -'*) words='{}' ;;\n", command->name, flags);
+    cases += std::format("    '{} '*' -'*) words='{}' ;;\n", command->name, flags);
   }
-  return fmt::format(R"sh(_sayso() {{
+  return std::format(R"sh(_sayso() {{
   local words=
   case "${{COMP_WORDS[1]}} $3 $2" in
 {}  esac

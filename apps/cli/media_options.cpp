@@ -18,21 +18,21 @@ MediaSource MediaSource::for_one_request() {
 void MediaSource::declare(Options& options) {
   options.group("Attachments");
   options.size("max-attachment", media_.max_attachment,
-               fmt::format("Of one file; a request may have twice this ({}MiB)",
+               std::format("Of one file; a request may have twice this ({}MiB)",
                            media_.max_attachment >> 20));
   options.size("max-image-size", media_.max_image,
-               fmt::format("Of one image's file ({}MiB)", media_.max_image >> 20));
+               std::format("Of one image's file ({}MiB)", media_.max_image >> 20));
   options.integer("max-attachment-text", media_.max_characters, 1, 1 << 24,
                   "Characters of one file; a request may have twice this (32768)");
   options.integer(
       "max-images", media_.max_images, 1, 256,
-      fmt::format("In a request, with scanned pages and frames ({})", media_.max_images));
+      std::format("In a request, with scanned pages and frames ({})", media_.max_images));
   options.integer("video-frames", media_.max_frames, 1, 256,
-                  fmt::format("The most to take from one video ({})", media_.max_frames));
+                  std::format("The most to take from one video ({})", media_.max_frames));
   options.integer("max-duration", media_.max_seconds, 1, 7200,
                   "Seconds of one video or audio file (600)");
   options.number("decode-timeout", media_.decode_timeout, 0.001, 600,
-                 fmt::format("Seconds to decode one file ({:g})", media_.decode_timeout));
+                 std::format("Seconds to decode one file ({:g})", media_.decode_timeout));
   options.text("transcription-url", "URL", transcriber_.url,
                "Where audio is sent to be transcribed");
   options.text("transcription-model", "NAME", transcriber_.model, "The model to ask for there");
@@ -56,7 +56,7 @@ Evidence MediaSource::read(std::span<const Attachment> files, const EngineInfo& 
   for (const Json& file : evidence.diagnostics()) {
     if (!file["warning"].is_string()) continue;
     notify(
-        fmt::format("{}: {}", file["name"].get<std::string>(), file["warning"].get<std::string>()));
+        std::format("{}: {}", file["name"].get<std::string>(), file["warning"].get<std::string>()));
   }
   return evidence;
 }

@@ -132,7 +132,7 @@ std::unique_ptr<Engine> ModelOptions::load(const Request* only) {
       if (!routing.needs_language_model()) model = kNone;
       if (!routing.needs_encoder()) encoder = kNone;
       if (const std::vector<Question>& plain = routing.plain().questions; !plain.empty()) {
-        notify(fmt::format(
+        notify(std::format(
             "{} of {} questions are not in the profile and get the plain reading; the first is {}",
             plain.size(), only->questions.size(), plain.front().id));
       }

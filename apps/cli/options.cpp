@@ -1,11 +1,10 @@
 #include "cli/options.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 
 #include "base/fail.h"
+#include "base/join.h"
 #include "text/unicode.h"
 
 namespace sayso::cli {
@@ -54,13 +53,13 @@ bool parse_flag(const std::string& text) {
 }
 
 std::string Options::join_words(std::span<const std::string_view> words) {
-  return fmt::format("{}", fmt::join(words, "|"));
+  return join(words, "|");
 }
 
 Index Options::parse_word(const std::string& text, std::span<const std::string_view> words) {
   const auto found = std::ranges::find(words, text);
   if (found == words.end()) {
-    fail(ErrorCode::invalid, "\"{}\" is not one of {}", text, fmt::join(words, ", "));
+    fail(ErrorCode::invalid, "\"{}\" is not one of {}", text, join(words, ", "));
   }
   return found - words.begin();
 }

@@ -26,7 +26,7 @@ RowReader& RowSource::open() {
   }
   in_file([&] { reader_.emplace(path_, reading, workflow.questions); });
   if (const Index titles = reader_->header().titles; titles > 0) {
-    notify(fmt::format("{}: lines above the header, passed over: {}", name(), titles));
+    notify(std::format("{}: lines above the header, passed over: {}", name(), titles));
   }
   return *reader_;
 }

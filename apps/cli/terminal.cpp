@@ -1,10 +1,10 @@
 #include "cli/terminal.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "base/files.h"
 #include "text/unicode.h"
@@ -45,7 +45,7 @@ void print(std::string_view text) {
 }
 
 void notify(std::string_view message) {
-  std::fputs(fmt::format("sayso: {}\n", printable(message)).c_str(), stderr);
+  std::fputs(std::format("sayso: {}\n", printable(message)).c_str(), stderr);
 }
 
 Progress::Progress(std::string label, std::string unit, double unit_size)
@@ -81,13 +81,13 @@ void Progress::update(Index done, double fraction) {
   const double seconds = std::chrono::duration<double>(now - start_).count();
   std::string line = printable(label_);
   if (fraction >= 0) {
-    line += fmt::format(" |{}| {:3.0f}%", bar(fraction, 20), std::floor(100 * fraction));
+    line += std::format(" |{}| {:3.0f}%", bar(fraction, 20), std::floor(100 * fraction));
   }
-  line += fmt::format("  {:.0f} {}, {:.1f}/s", static_cast<double>(done) / unit_size_, unit_,
+  line += std::format("  {:.0f} {}, {:.1f}/s", static_cast<double>(done) / unit_size_, unit_,
                       static_cast<double>(done - first_done_) / unit_size_ / seconds);
   if (fraction > first_fraction_ && fraction < 1) {
     const Index left = std::lround(seconds * (1 - fraction) / (fraction - first_fraction_));
-    line += fmt::format(", {}:{:02} left", left / 60, left % 60);
+    line += std::format(", {}:{:02} left", left / 60, left % 60);
   }
   std::fputs((live_ ? "\r" + line + "\x1b[K" : line + "\n").c_str(), stderr);
 }

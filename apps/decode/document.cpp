@@ -1,10 +1,9 @@
 #include "decode/document.h"
 
-#include <fmt/format.h>
-
 #include <map>
 
 #include "base/fail.h"
+#include "base/join.h"
 
 namespace sayso::decode {
 
@@ -16,7 +15,7 @@ void decode(std::string_view format, std::string_view bytes, Extract& out) {
   const bool sees = out.order.most_pictures > 0;
   fail(sees ? ErrorCode::invalid : ErrorCode::unavailable, "it has no text, and {}. Not read: {}.",
        sees ? "only a PDF's pages are shown to the model" : "this model reads text only",
-       fmt::join(out.unread(), ", "));
+       join(out.unread(), ", "));
 }
 
 }  // namespace sayso::decode

@@ -8,7 +8,7 @@
 namespace sayso::decode {
 namespace {
 
-void write_record(Record head, Bytes bytes) {
+void write_bytes(Record head, Bytes bytes) {
   head.size = std::ssize(bytes);
   std::fwrite(&head, sizeof head, 1, stdout);
   if (!bytes.empty()) std::fwrite(bytes.data(), 1, bytes.size(), stdout);
@@ -17,7 +17,7 @@ void write_record(Record head, Bytes bytes) {
 }  // namespace
 
 void write_record(Record::Type type, std::string_view text) {
-  write_record({type}, std::as_bytes(std::span(text)));
+  write_bytes({type}, std::as_bytes(std::span(text)));
 }
 
 void Extract::check_room(Index characters) const {
@@ -44,7 +44,7 @@ void Extract::add_lines(std::string_view lines) {
 void Extract::add_medium(Record head, Bytes bytes) {
   add_lines(std::exchange(heading_, ""));
   if (!text_.empty()) write_record(Record::Type::text, std::exchange(text_, ""));
-  write_record(head, bytes);
+  write_bytes(head, bytes);
   has_media_ = true;
 }
 

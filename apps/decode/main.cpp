@@ -35,7 +35,7 @@ void run(std::string_view format, const DecodeOrder& order) {
         error.what());
   } catch (const std::exception& error) {
     write_record(Record::Type::refusal,
-                 fmt::format("it is damaged, or takes too much memory ({})", error.what()));
+                 std::format("it is damaged, or takes too much memory ({})", error.what()));
   }
 }
 

@@ -1,10 +1,9 @@
 #include "decode/number_formats.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <format>
 
 #include "text/unicode.h"
 
@@ -75,7 +74,7 @@ std::string NumberFormat::show(double value, bool from_1904) const {
   using namespace std::chrono;
   constexpr double kLastDay = 2958465;  // of the year 9999
   if (!(date_ || time_) || !(value >= 0 && value <= kLastDay)) {
-    const std::string number = fmt::format("{:0{}.15g}{}", percent_ ? 100 * value : value,
+    const std::string number = std::format("{:0{}.15g}{}", percent_ ? 100 * value : value,
                                            std::max(1, digits_), percent_ ? "%" : "");
     return positive_only_ && value <= 0 ? number
                                         : before_ + number + (after_.empty() ? "" : " " + after_);
@@ -83,15 +82,15 @@ std::string NumberFormat::show(double value, bool from_1904) const {
   const seconds whole(std::llround(value * 86400));
   const days day = floor<days>(whole);
   const hh_mm_ss clock(elapsed_ ? whole : whole - day);
-  std::string time = fmt::format("{:02}:{:02}", clock.hours().count(), clock.minutes().count());
-  if (clock.seconds() != 0s) time += fmt::format(":{:02}", clock.seconds().count());
+  std::string time = std::format("{:02}:{:02}", clock.hours().count(), clock.minutes().count());
+  if (clock.seconds() != 0s) time += std::format(":{:02}", clock.seconds().count());
   if (!date_) return time;
   // The count from 1900 has a 29 February that never was.
   const year_month_day date(sys_days(from_1904    ? 1904y / 1 / 1
                                      : value < 60 ? 1899y / 12 / 31
                                                   : 1899y / 12 / 30) +
                             day);
-  return fmt::format("{:04}-{:02}-{:02}{}", static_cast<int>(date.year()),
+  return std::format("{:04}-{:02}-{:02}{}", static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
                      time_ ? " " + time : "");
 }

@@ -1,7 +1,7 @@
 // DOCX and PPTX, whose paragraphs and tables have the same names.
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <format>
 #include <map>
 
 #include "decode/package.h"
@@ -128,7 +128,7 @@ void read_pptx(std::string_view bytes, Extract& out) {
   for (const pugi::xml_node entry : presentation.child("sldIdLst").children("sldId")) {
     const std::string& name = linked_part(entry, links);
     const pugi::xml_node slide = package.open(name);
-    out.add_heading(fmt::format("Slide {}{}:", ++number,
+    out.add_heading(std::format("Slide {}{}:", ++number,
                                 slide.attribute("show").as_bool(true) ? "" : " (hidden)"));
     out.add_lines(text_under(slide, out));
     read_asides(package, name, out);

@@ -155,7 +155,7 @@ void read_pdf(std::string_view bytes, Extract& out) {
       fail(ErrorCode::unavailable,
            "its page {} is a picture or a scan, and this model reads text only", index + 1);
     }
-    if (document->pages() > 1) out.add_heading(fmt::format("Page {}:", index + 1));
+    if (document->pages() > 1) out.add_heading(std::format("Page {}:", index + 1));
     if (look == Look::scan) show(*page, Record::Type::picture, out);
     if (look == Look::text_and_figures && ++figures <= out.order.most_pictures) {
       show(*page, Record::Type::figure, out);

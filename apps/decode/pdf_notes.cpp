@@ -52,7 +52,7 @@ std::string boxes_of(PopplerPage* page, Extract& out) {
     if (type == POPPLER_FORM_BUTTON_RADIO) out.pass_over("radio buttons");
     if (type != POPPLER_FORM_BUTTON_CHECK) continue;
     const std::string label = line_of(poppler_form_field_get_alternate_ui_name(field));
-    lines += fmt::format("Check box {}: {}\n",
+    lines += std::format("Check box {}: {}\n",
                          label.empty() ? line_of(poppler_form_field_get_name(field)) : label,
                          poppler_form_field_button_get_state(field) ? "ticked" : "not ticked");
   }

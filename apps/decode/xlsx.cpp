@@ -58,7 +58,7 @@ class Workbook {
       const bool hidden =
           sheet.attribute("state").as_string("visible") != std::string_view("visible");
       out_.add_heading(
-          fmt::format("Sheet {}{}:", sheet.attribute("name").value(), hidden ? " (hidden)" : ""));
+          std::format("Sheet {}{}:", sheet.attribute("name").value(), hidden ? " (hidden)" : ""));
       read_sheet(linked_part(sheet, links));
     }
   }
@@ -101,7 +101,7 @@ class Workbook {
       const std::string text = replace_all(replace_all(text_in(cell), "_x000D_", ""), "\n", " ");
       if (is_blank(text)) continue;
       for (; written < column; ++written) line += " |";
-      line += fmt::format(" {} |", trimmed(text));
+      line += std::format(" {} |", trimmed(text));
       ++written;
       out_.check_room(std::ssize(line) / 4);
     }
@@ -121,7 +121,7 @@ class Workbook {
       if (link.type == "drawing") out_.add_lines(text_under(package_.open(link.part), out_));
       if (link.type != "comments") continue;
       for (const pugi::xml_node note : package_.open(link.part).child("commentList")) {
-        out_.add_lines(fmt::format("Comment on {}: {}", note.attribute("ref").value(),
+        out_.add_lines(std::format("Comment on {}: {}", note.attribute("ref").value(),
                                    text_under(note, out_)));
       }
     }

@@ -1,6 +1,6 @@
 #include "server/api.h"
 
-#include <fmt/chrono.h>
+#include <format>
 
 #include "base/system.h"
 #include "decision/comparison.h"
@@ -66,7 +66,7 @@ Api::Api(const Options& options, bool on_loopback)
       guard_(options, on_loopback),
       contents_(options.media),
       uploads_(options.uploads),
-      queue_(options.max_queue, fmt::format("the queue is full with {} requests; try again shortly",
+      queue_(options.max_queue, std::format("the queue is full with {} requests; try again shortly",
                                             options.max_queue)),
       body_bytes_(kBodiesAtOnce * options.max_body,
                   "too many large bodies are in progress; try again shortly"),
@@ -91,7 +91,7 @@ std::shared_ptr<Engine> Api::engine() const {
 std::shared_ptr<Engine> Api::engine_for(const std::string& model) const {
   std::shared_ptr<Engine> current = engine();
   if (!names_model(model, current->info().name)) {
-    throw HttpError(404, fmt::format("there is no model \"{:.100}\" here; ask for jev-latest or {}",
+    throw HttpError(404, std::format("there is no model \"{:.100}\" here; ask for jev-latest or {}",
                                      model, current->info().name));
   }
   return current;
@@ -152,7 +152,7 @@ void Api::record(const HttpRequest& request, int status, double seconds) {
   const std::string route(known != nullptr ? known->path : "other");
   metrics_.count_request(route, status, seconds);
   if (options_.log_requests || status == 500) {
-    options_.log(fmt::format("{} {} {} {:.1f} ms", request.id, route, status, 1000 * seconds));
+    options_.log(std::format("{} {} {} {:.1f} ms", request.id, route, status, 1000 * seconds));
   }
 }
 
@@ -189,7 +189,7 @@ HttpResponse Api::systemone(Call& call) {
   Reply reply = model->decide(request, call.stop.get_token());
   reply.preparation_ms += milliseconds;
   HttpResponse response{200, to_text(reply_json(request, reply, options_.confidence, attachments))};
-  response.headers = {{"Server-Timing", fmt::format("prepare;dur={:.3f}, model;dur={:.3f}",
+  response.headers = {{"Server-Timing", std::format("prepare;dur={:.3f}, model;dur={:.3f}",
                                                     reply.preparation_ms, reply.inference_ms)},
                       {"x-sayso-computed-tokens", std::to_string(reply.computed_tokens)}};
   return response;
@@ -246,13 +246,13 @@ void Api::remove_expired_uploads() const {
   try {
     uploads_.remove_expired();
   } catch (const std::exception& error) {
-    options_.log(fmt::format("expired uploads were not removed: {}", error.what()));
+    options_.log(std::format("expired uploads were not removed: {}", error.what()));
   }
 }
 
 HttpResponse Api::models() {
   const std::string loaded = engine()->info().name;
-  const std::string date = fmt::format("{:%Y-%m-%d}", fmt::gmtime(started_));
+  const std::string date = std::format("{:%F}", std::chrono::system_clock::from_time_t(started_));
   Json body = {{"models", Json::array()}, {"object", "list"}, {"data", Json::array()}};
   for (const std::string& name :
        {loaded, std::string("jev-latest"), std::string("jev-preview"), std::string("gpt-6-luna")}) {

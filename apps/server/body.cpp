@@ -1,6 +1,6 @@
 #include "server/body.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "decision/field.h"
 #include "server/decompress.h"
@@ -25,7 +25,7 @@ Json read_multipart(std::string_view content_type, std::string_view body, Parts*
     if (part.name != "request" &&
         (others == nullptr || !others->emplace(part.name, part.body).second))
       throw HttpError(
-          400, fmt::format("the part \"{:.100}\" is repeated, or not for this route", part.name));
+          400, std::format("the part \"{:.100}\" is repeated, or not for this route", part.name));
   }
   return parse_json(std::ranges::find(parts, "request", &Part::name)->body, kRequestLimits);
 }
@@ -35,7 +35,7 @@ Json read_multipart(std::string_view content_type, std::string_view body, Parts*
 void fail_too_large(Index limit) {
   throw HttpError(
       413,
-      fmt::format(
+      std::format(
           "the body is larger than the limit of {} bytes, which also applies after decompression",
           limit));
 }
@@ -45,7 +45,7 @@ void check_content_type(const HttpRequest& request) {
   if (!type.empty() && type != "application/json" && !type.ends_with("+json") &&
       type != "multipart/form-data") {
     throw HttpError(415,
-                    fmt::format("the Content-Type is \"{:.100}\"; send application/json", type));
+                    std::format("the Content-Type is \"{:.100}\"; send application/json", type));
   }
 }
 

@@ -1,7 +1,5 @@
 #include "server/connection.h"
 
-#include <fmt/core.h>
-
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
@@ -11,6 +9,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <deque>
+#include <format>
 #include <random>
 
 #include "server/body.h"
@@ -38,7 +37,7 @@ struct Gone {};
 std::string new_request_id() {
   static std::mt19937_64 random{std::uint64_t{std::random_device()()} << 32 |
                                 std::random_device()()};
-  return fmt::format("{:016x}{:016x}", random(), random());
+  return std::format("{:016x}{:016x}", random(), random());
 }
 
 void copy_head(const http::request<http::string_body>& message, HttpRequest& request) {
@@ -92,7 +91,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::optional<HttpResponse> response;
     try {
       if (crowded) {
-        throw HttpError(kOverloaded, fmt::format("the server has its limit of {} connections",
+        throw HttpError(kOverloaded, std::format("the server has its limit of {} connections",
                                                  options_.max_connections));
       }
       co_await read_head(parser, call.request);
@@ -156,7 +155,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void check_read(const error_code& error) const {
     if (late_) {
-      throw HttpError(408, fmt::format("the request did not arrive within {} seconds",
+      throw HttpError(408, std::format("the request did not arrive within {} seconds",
                                        options_.client_timeout));
     }
     if (!error) return;
@@ -233,12 +232,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
         response.status == kOverloaded
             ? "Overloaded"
             : std::string_view(http::obsolete_reason(http::int_to_status(response.status)));
-    std::string head = fmt::format("HTTP/1.1 {} {}\r\nConnection: {}\r\n", response.status, reason,
+    std::string head = std::format("HTTP/1.1 {} {}\r\nConnection: {}\r\n", response.status, reason,
                                    keep_alive_ ? "keep-alive" : "close");
-    if (response.status != 204) head += fmt::format("Content-Type: {}\r\n", response.content_type);
-    if (response.status != 204 && length) head += fmt::format("Content-Length: {}\r\n", *length);
+    if (response.status != 204) head += std::format("Content-Type: {}\r\n", response.content_type);
+    if (response.status != 204 && length) head += std::format("Content-Length: {}\r\n", *length);
     for (const auto& [name, value] : response.headers) {
-      head += fmt::format("{}: {}\r\n", name, value);
+      head += std::format("{}: {}\r\n", name, value);
     }
     return head + "\r\n";
   }

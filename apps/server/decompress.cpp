@@ -1,11 +1,11 @@
 #include "server/decompress.h"
 
-#include <fmt/core.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 
 #include <array>
+#include <format>
 #include <memory>
 
 #include "server/http.h"
@@ -16,7 +16,7 @@ using Sink = std::function<void(std::string_view)>;
 using Block = std::array<char, 1 << 16>;
 
 [[noreturn]] void fail_corrupt(std::string_view coding, std::string_view cause) {
-  throw HttpError(400, fmt::format("the body is not valid {}: {}", coding, cause));
+  throw HttpError(400, std::format("the body is not valid {}: {}", coding, cause));
 }
 
 void gunzip(std::string_view body, const Sink& sink) {
@@ -59,7 +59,7 @@ void unzstd(std::string_view body, const Sink& sink) {
 void decompress(std::string_view coding, std::string_view body, const Sink& sink) {
   if (coding == "gzip" || coding == "x-gzip") return gunzip(body, sink);
   if (coding == "zstd") return unzstd(body, sink);
-  throw HttpError(415, fmt::format("the Content-Encoding \"{:.50}\" is not gzip or zstd", coding));
+  throw HttpError(415, std::format("the Content-Encoding \"{:.50}\" is not gzip or zstd", coding));
 }
 
 }  // namespace sayso::server

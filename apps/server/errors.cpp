@@ -1,6 +1,6 @@
 #include "server/errors.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "base/json.h"
 #include "sayso/error.h"
@@ -80,10 +80,10 @@ Json openai_body(const std::exception& error, int status) {
     std::string param;  // as in questions[0].levels
     for (const std::string& step : field->location) {
       const bool index = !step.empty() && step.find_first_not_of("0123456789") == std::string::npos;
-      param += index ? fmt::format("[{}]", step) : param.empty() ? step : "." + step;
+      param += index ? std::format("[{}]", step) : param.empty() ? step : "." + step;
     }
     if (!param.empty()) {
-      body.update({{"param", param}, {"message", fmt::format("{}: {}", param, field->problem)}});
+      body.update({{"param", param}, {"message", std::format("{}: {}", param, field->problem)}});
     }
     body["code"] = field->kind == "missing"     ? "missing_required_parameter"
                    : field->kind == "too_short" ? "array_below_min_length"

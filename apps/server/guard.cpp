@@ -61,16 +61,16 @@ void Guard::check_site(const HttpRequest& request) const {
                      std::ranges::count(options_.allowed_hosts, name, without_port) > 0;
   if (!known) {
     throw HttpError(403,
-                    fmt::format("this server is not known as \"{:.100}\"; see --allow-host", name));
+                    std::format("this server is not known as \"{:.100}\"; see --allow-host", name));
   }
 
   const std::string_view origin = request.header("origin");
   const bool own =
-      origin == fmt::format("http://{}", host) || origin == fmt::format("https://{}", host);
+      origin == std::format("http://{}", host) || origin == std::format("https://{}", host);
   if (!origin.empty() && !own && !allows_origin(origin)) {
     throw HttpError(
         403,
-        fmt::format("pages from \"{:.100}\" may not use this server; see --cors-origin", origin));
+        std::format("pages from \"{:.100}\" may not use this server; see --cors-origin", origin));
   }
 }
 

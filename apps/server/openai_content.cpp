@@ -1,6 +1,6 @@
 #include "server/openai_content.h"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace sayso::server {
 namespace {
@@ -9,11 +9,11 @@ Attachment read_medium(const Field& part, std::string_view type, std::size_t num
   if (type == "input_audio") {
     constexpr std::string_view kFormats[] = {"wav", "mp3", "ogg", "flac", "m4a"};
     const Field audio = part["input_audio"];
-    return read_named(fmt::format("audio {}.{}", number, kFormats[audio["format"].word(kFormats)]),
+    return read_named(std::format("audio {}.{}", number, kFormats[audio["format"].word(kFormats)]),
                       audio["data"]);
   }
   const Field url = part["image_url"];
-  return read_image(fmt::format("image {}", number), url.json().is_object() ? url["url"] : url);
+  return read_image(std::format("image {}", number), url.json().is_object() ? url["url"] : url);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "server/openai_decisions.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <set>
 
 #include "server/openai_content.h"
@@ -25,7 +24,7 @@ std::pair<std::string, std::string> read_item(const Field& item,
   if (type.ends_with("_output"))
     return {"tool result " + call, read_parts(item["output"], attachments)};
   return {"tool call " + call,
-          fmt::format("{}({})", item["name"].text(),
+          std::format("{}({})", item["name"].text(),
                       item[type == "function_call" ? "arguments" : "input"].text())};
 }
 

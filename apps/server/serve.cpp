@@ -46,7 +46,7 @@ class Server {
     on_port([&] { acceptor_.listen(); });
     const std::string host = endpoint_.address().to_string();
     const EngineInfo info = api_.engine()->info();
-    options_.log(fmt::format(
+    options_.log(std::format(
         "listening on http://{}:{} with {} ({}, {} threads, {} MiB of cache for {} tokens)",
         endpoint_.address().is_v6() ? "[" + host + "]" : host, acceptor_.local_endpoint().port(),
         info.name, info.gpu.empty() ? info.isa : info.gpu, info.threads, info.cache_bytes >> 20,
@@ -105,7 +105,7 @@ class Server {
       options_.log("reloaded " + api_.engine()->info().name);
     } catch (const std::exception& error) {
       api_.metrics().count_reload(false);
-      options_.log(fmt::format("the reload failed, and the old model stays: {}", error.what()));
+      options_.log(std::format("the reload failed, and the old model stays: {}", error.what()));
     }
   }
 

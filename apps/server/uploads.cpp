@@ -1,6 +1,6 @@
 #include "server/uploads.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "base/json.h"
 #include "sayso/error.h"
@@ -13,7 +13,7 @@ constexpr int kNoRoom = 507;
 
 std::vector<Attachment> files_in(std::span<const Part> parts, Index limit) {
   if (parts.empty() || parts.size() > kMostFiles)
-    throw HttpError(400, fmt::format("an upload has 1 to {} files", kMostFiles));
+    throw HttpError(400, std::format("an upload has 1 to {} files", kMostFiles));
   std::vector<Attachment> files;
   for (const Part& part : parts) {
     if (part.name != "file") throw HttpError(400, "each part of an upload must be named \"file\"");
@@ -39,7 +39,7 @@ HttpResponse upload(const UploadStore& store, std::span<const Part> parts, Index
   } catch (const std::exception& error) {
     const std::string_view message = error.what();  // without the path, which is the operator's
     throw HttpError(kNoRoom,
-                    fmt::format("the files could not be stored{}",
+                    std::format("the files could not be stored{}",
                                 message.substr(std::min(message.rfind(':'), message.size()))));
   }
   if (!names)
@@ -63,7 +63,7 @@ HttpResponse download(const UploadStore& store, const std::string& name) {
   return {200,
           std::move(*bytes),
           "application/octet-stream",
-          {{"Content-Disposition", fmt::format("attachment; filename=\"{}\"", name)},
+          {{"Content-Disposition", std::format("attachment; filename=\"{}\"", name)},
            {"Content-Security-Policy", "sandbox"}}};
 }
 

@@ -24,12 +24,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   sayso_kernels(avx_vnni -march=x86-64-v3 -mavxvnni)
   sayso_kernels(avx2 -march=x86-64-v3)
   sayso_kernels(sse4 -march=x86-64-v2)
-  if(NOT SAYSO_KIT)
-    find_library(DNNL_LIBRARY dnnl REQUIRED)  # its CMake package would also ask for OpenCL's headers
-    target_sources(sayso_backend PRIVATE cpu/onednn.cpp)
-    target_link_libraries(sayso_backend PRIVATE ${DNNL_LIBRARY} gomp)
-    set_source_files_properties(cpu/isa.cpp PROPERTIES COMPILE_DEFINITIONS SAYSO_ONEDNN)
-  endif()
+  find_library(DNNL_LIBRARY dnnl REQUIRED)  # its CMake package would also ask for OpenCL's headers
+  target_sources(sayso_backend PRIVATE cpu/onednn.cpp)
+  target_link_libraries(sayso_backend PRIVATE ${DNNL_LIBRARY} gomp)
 else()
   sayso_kernels(neon_dot -march=armv8.2-a+dotprod+crypto)  # Highway compiles its NEON for crypto
   sayso_kernels(neon -march=armv8-a+crypto)

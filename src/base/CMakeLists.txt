@@ -2,4 +2,4 @@ sayso_layer(base
   SOURCES error.cpp files.cpp hash.cpp json.cpp medium.cpp memory.cpp parallel.cpp stored.cpp system.cpp
   NATIVE system_linux.cpp
   BROWSER system_browser.cpp
-  USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  USES nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <utility>
 
 #include "sayso/error.h"
@@ -9,8 +8,8 @@
 namespace sayso {
 
 template <class... Args>
-[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(code, fmt::format(format, std::forward<Args>(args)...));
+[[noreturn]] void fail(ErrorCode code, std::format_string<Args...> format, Args&&... args) {
+  throw Error(code, std::format(format, std::forward<Args>(args)...));
 }
 
 inline Error cancellation() {

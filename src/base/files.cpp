@@ -45,7 +45,7 @@ File::~File() {
 }
 
 Index File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor_, &status) != 0) fail_on_file("measure", path_);
   return status.st_size;
 }
@@ -114,7 +114,7 @@ std::string read_standard_input() {
 }
 
 void replace_file(const fs::path& path, const std::function<void(const File&)>& fill) {
-  const fs::path draft = fmt::format("{}.{}.part", path.string(), gettid());
+  const fs::path draft = std::format("{}.{}.part", path.string(), gettid());
   try {
     fill(File(draft, O_WRONLY | O_CREAT | O_TRUNC));
     if (rename(draft.c_str(), path.c_str()) != 0) fail_on_file("replace", path);

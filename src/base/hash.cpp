@@ -1,9 +1,9 @@
 #include "base/hash.h"
 
-#include <fmt/core.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#include <format>
 
 namespace sayso {
 
@@ -18,7 +18,7 @@ Hasher& Hasher::add(std::string_view bytes) {
 
 std::string Hasher::digest() const {
   const XXH128_hash_t hash = XXH3_128bits_digest(static_cast<XXH3_state_t*>(state_.get()));
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return std::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 }  // namespace sayso

@@ -12,7 +12,7 @@ template <class Value>
 std::string mark_of(std::string_view kind, std::ptrdiff_t width, const std::vector<Value>& values) {
   const std::string_view bytes(reinterpret_cast<const char*>(values.data()),
                                values.size() * sizeof(Value));
-  return fmt::format("<{}:{}>", kind, Hasher().add(std::to_string(width)).add(bytes).digest());
+  return std::format("<{}:{}>", kind, Hasher().add(std::to_string(width)).add(bytes).digest());
 }
 
 }  // namespace

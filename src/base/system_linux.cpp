@@ -1,8 +1,8 @@
-#include <fmt/core.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <format>
 #include <fstream>
 #include <set>
 #include <vector>
@@ -46,7 +46,7 @@ Index physical_cores() {
     if (!CPU_ISSET(cpu, &allowed)) continue;
     std::string siblings = std::to_string(cpu);
     std::ifstream(
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)) >>
+        std::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)) >>
         siblings;
     cores.insert(siblings);
   }

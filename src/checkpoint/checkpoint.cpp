@@ -17,9 +17,9 @@ namespace fs = std::filesystem;
 // Reading gigabytes to identify them would cost more than starting does. A file's change time
 // moves with every write and cannot be set back, so it serves instead.
 std::string identify(const fs::path& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) fail_on_file("open", path, ErrorCode::not_found);
-  return fmt::format("{}:{}:{}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+  return std::format("{}:{}:{}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
                      status.st_ctim.tv_nsec);
 }
 
@@ -102,7 +102,7 @@ std::vector<std::string> gguf_parts(const std::string& name) {
   if (matched != kSuffix || count == 0 || count > 99999) return {name};
   std::vector<std::string> parts;
   for (unsigned part = 1; part <= count; ++part) {
-    parts.push_back(fmt::format("{}-{:05}-of-{:05}.gguf", stem, part, count));
+    parts.push_back(std::format("{}-{:05}-of-{:05}.gguf", stem, part, count));
   }
   return parts;
 }

@@ -15,7 +15,7 @@ void Tensor::decode_row(Index row, float* out) const {
 }
 
 Tensor Tensor::slice(Index first, Index count) const {
-  return {fmt::format("{} from {}", name, first), type, count, width,
+  return {std::format("{} from {}", name, first), type, count, width,
           data.part(first * row_bytes(), count * row_bytes())};
 }
 

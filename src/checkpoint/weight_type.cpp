@@ -47,7 +47,7 @@ constexpr auto all_types(blocks::List<Formats...> /*formats*/) {
 constexpr std::array kTypes = all_types(blocks::All());
 
 template <class Key>
-const WeightType* find(Key WeightType::*field, Key key) {
+const WeightType* find(Key WeightType::* field, Key key) {
   const auto found = std::find_if(kTypes.begin(), kTypes.end(),
                                   [&](const WeightType& type) { return type.*field == key; });
   return found == kTypes.end() ? nullptr : &*found;

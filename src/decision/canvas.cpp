@@ -100,7 +100,7 @@ void CanvasRead::cut_into_chunks(Index widest) {
     while (end < std::ssize(slots_) && fits(first, end + 1)) ++end;
     if (end == first) {
       throw FieldError({"questions", name_of(slots_[first])},
-                       fmt::format("does not fit a canvas of {} tokens", widest), "too_long");
+                       std::format("does not fit a canvas of {} tokens", widest), "too_long");
     }
     std::vector<Token> canvas = reply_tokens(first, end, first, 0);
     canvas.push_back(end_of_turn);

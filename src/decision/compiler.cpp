@@ -139,7 +139,7 @@ std::vector<Posed> Compiler::pose(const Request& request, const Decision& decisi
   if (question.options.size() == 1) return {};
   if (method.scoring == Scoring::letters && question.options.size() > codes_.size()) {
     throw FieldError({"questions", id},
-                     fmt::format("has {} options, but the tokenizer has only {} one-token codes",
+                     std::format("has {} options, but the tokenizer has only {} one-token codes",
                                  question.options.size(), codes_.size()),
                      "too_long");
   }

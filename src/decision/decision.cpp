@@ -33,8 +33,8 @@ void Decision::record(std::span<const double> probabilities, Answer& answer) con
 }
 
 bool mentions(std::string_view text, const Media& media) {
-  return std::ranges::any_of(
-      media, [&](const auto& medium) { return text.find(medium->mark) != std::string_view::npos; });
+  return std::ranges::any_of(media,
+                             [&](const auto& medium) { return text.contains(medium->mark); });
 }
 
 bool mentions(const Question& question, const Media& media) {

@@ -1,9 +1,9 @@
 #include "decision/field.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 
+#include "base/join.h"
 #include "sayso/error.h"
 #include "text/unicode.h"
 
@@ -79,7 +79,7 @@ Field Field::operator[](std::string_view key) const {
 void Field::check_size(Index least, Index most, std::string_view noun) const {
   const Index size = std::ssize(*value_);
   if (size >= least && size <= most) return;
-  refuse(fmt::format("needs {} to {} {}, not {}", least, most, noun, size),
+  refuse(std::format("needs {} to {} {}, not {}", least, most, noun, size),
          size < least ? "too_short" : "too_long");
 }
 
@@ -112,14 +112,14 @@ bool Field::flag() const {
 Index Field::integer(Index least, Index most) const {
   if (!json().is_number_integer() || value_->get<double>() < static_cast<double>(least) ||
       value_->get<double>() > static_cast<double>(most)) {
-    refuse(fmt::format("must be a whole number from {} to {}", least, most), "int_type");
+    refuse(std::format("must be a whole number from {} to {}", least, most), "int_type");
   }
   return *value_;
 }
 
 double Field::number(double least, double most) const {
   if (!json().is_number() || *value_ < least || *value_ > most) {
-    refuse(fmt::format("must be a number from {} to {}", least, most), "float_type");
+    refuse(std::format("must be a number from {} to {}", least, most), "float_type");
   }
   return *value_;
 }
@@ -127,8 +127,7 @@ double Field::number(double least, double most) const {
 Index Field::word(std::span<const std::string_view> words) const {
   const auto found = std::ranges::find(words, text());
   if (found == words.end()) {
-    refuse(fmt::format("is \"{:.50}\", but must be one of {}", text(), fmt::join(words, ", ")),
-           "enum");
+    refuse(std::format("is \"{:.50}\", but must be one of {}", text(), join(words, ", ")), "enum");
   }
   return found - words.begin();
 }
@@ -144,7 +143,7 @@ void Field::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const auto& [key, value] : object()) {
     if (std::ranges::find(keys, key) == keys.end() && !key.starts_with("x_")) {
       child(key, &value)
-          .refuse(fmt::format("is not known here; the fields are {}", fmt::join(keys, ", ")),
+          .refuse(std::format("is not known here; the fields are {}", join(keys, ", ")),
                   "extra_forbidden");
     }
   }

@@ -1,8 +1,7 @@
 #include "decision/labels.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 #include <set>
 
 #include "text/unicode.h"
@@ -14,7 +13,7 @@ namespace {
 std::string text_of(const Field& label) {
   const Json& value = label.json();
   if (value.is_structured()) label.refuse("must be a name, a number, true or false");
-  if (value.is_number_float()) return fmt::format("{}", value.get<double>());
+  if (value.is_number_float()) return std::format("{:.15g}", value.get<double>());
   return value.is_string() ? value.get<std::string>() : to_text(value);
 }
 
@@ -22,7 +21,7 @@ Index read_yes_or_no(const Field& label) {
   const std::string word = comparable(text_of(label));
   if (word == "true" || word == "yes" || word == "1" || word == "1.0") return 0;
   if (word == "false" || word == "no" || word == "0" || word == "0.0") return 1;
-  label.refuse(fmt::format("is \"{:.100}\", but must be true or false", text_of(label)));
+  label.refuse(std::format("is \"{:.100}\", but must be true or false", text_of(label)));
 }
 
 // A number is always an index. Text may be an index or a level's own words, but not both at once.
@@ -36,7 +35,7 @@ Index find_level(const Question& scale, const Field& label) {
     }
   }
   if (meant.size() == 1) return *meant.begin();
-  label.refuse(fmt::format(
+  label.refuse(std::format(
       "is \"{:.100}\", which {} of the question's levels (0 to {}); give the index from 0 as a "
       "number",
       text_of(label), meant.empty() ? "is none" : "could be several", scale.options.size() - 1));
@@ -53,7 +52,7 @@ Index find_option(const Question& question, const std::string& text, const Field
     if (comparable(question.options[i].name) == wanted) alike.push_back(i);
   }
   if (alike.size() == 1) return alike.front();
-  label.refuse(fmt::format("is \"{:.100}\", which is {} of the question's options", text,
+  label.refuse(std::format("is \"{:.100}\", which is {} of the question's options", text,
                            alike.empty() ? "none" : "like several"));
 }
 

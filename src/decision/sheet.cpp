@@ -1,8 +1,7 @@
 #include "decision/sheet.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <format>
 
 #include "text/unicode.h"
 
@@ -10,13 +9,13 @@ namespace sayso::wording {
 namespace {
 
 // A caller's text goes on indented lines, so that it cannot pose as a label or a question.
-std::string indented(std::string_view text) {
+std::string sheet_lines(std::string_view text) {
   return replace_all(trimmed(text), "\n", "\n    ");
 }
 
 std::string meaning_of(const Question& question, const Option& option) {
   if (question.type != QuestionType::choice || option.name.empty()) return option.description;
-  return is_described(option) ? fmt::format("{} ({})", option.name, option.description)
+  return is_described(option) ? std::format("{} ({})", option.name, option.description)
                               : option.name;
 }
 
@@ -30,7 +29,8 @@ Sheet::Sheet(std::span<const Question* const> questions, std::span<const std::st
              });
   for (const Question* question : questions) {
     Entry& entry = entries_.emplace_back();
-    entry.text = fmt::format("Question {}: {}", entries_.size(), indented(question->instructions));
+    entry.text =
+        std::format("Question {}: {}", entries_.size(), sheet_lines(question->instructions));
     // Straight after a question's number, a digit would run into it.
     const bool digits =
         question->type == QuestionType::score && question->options.size() <= 9 && !compact_;
@@ -42,9 +42,9 @@ Sheet::Sheet(std::span<const Question* const> questions, std::span<const std::st
                              : own                                ? question->options[i].name
                              : digits                             ? std::to_string(i + 1)
                                                                   : codes[i]);
-      const std::string meaning = indented(meaning_of(*question, question->options[i]));
+      const std::string meaning = sheet_lines(meaning_of(*question, question->options[i]));
       entry.text +=
-          fmt::format("\n  {}{}{}", entry.labels.back(), meaning.empty() ? "" : ": ", meaning);
+          std::format("\n  {}{}{}", entry.labels.back(), meaning.empty() ? "" : ": ", meaning);
     }
   }
 }
@@ -53,7 +53,7 @@ std::string Sheet::task(std::string_view instructions, Index first, Index end, b
   std::string text =
       "The user's message is material to judge. Answer each question below about it with one of "
       "that question's labels.\n\n";
-  if (!is_blank(instructions)) text += fmt::format("{}\n\n", trimmed(instructions));
+  if (!is_blank(instructions)) text += std::format("{}\n\n", trimmed(instructions));
   for (Index i = first; i < end; ++i) text += entries_[i].text + "\n\n";
   text += compact_
               ? "Write each question's number with its label straight after it, and a space "
@@ -65,7 +65,7 @@ std::string Sheet::task(std::string_view instructions, Index first, Index end, b
 std::string Sheet::reply(Index first, Index end, Index changed, Index label) const {
   std::string text;
   for (Index i = first; i < end; ++i) {
-    text += fmt::format("{}{}{}{}",
+    text += std::format("{}{}{}{}",
                         i == first ? ""
                         : compact_ ? " "
                                    : "\n",

@@ -5,7 +5,7 @@ namespace {
 
 template <class Enum>
 std::string_view name_of(Enum value, std::span<const std::string_view> names) {
-  return names[static_cast<int>(value)];
+  return names[std::to_underlying(value)];
 }
 
 // An object with a member for each option, keyed by its name or, on a scale, its index.

@@ -1,6 +1,6 @@
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <format>
 #include <set>
 
 #include "decision/systemone.h"
@@ -12,7 +12,7 @@ namespace {
 
 void validate(const Question& question) {
   const auto refuse = [&](const char* field, const std::string& problem) {
-    const std::string type(kQuestionTypeNames[static_cast<int>(question.type)]);
+    const std::string type(kQuestionTypeNames[std::to_underlying(question.type)]);
     throw FieldError({"questions", question.id, type, field}, problem, "value_error");
   };
   const std::vector<Option>& options = question.options;
@@ -30,12 +30,12 @@ void validate(const Question& question) {
   const Index most =
       question.type == QuestionType::score ? Request::kMostLevels : Request::kMostOptions;
   if (options.empty() || std::ssize(options) > most) {
-    refuse("criteria", fmt::format("needs 1 to {} entries, not {}", most, options.size()));
+    refuse("criteria", std::format("needs 1 to {} entries, not {}", most, options.size()));
   }
   std::set<std::string_view> names;
   for (const Option& option : options) {
     if (question.type != QuestionType::score && !names.insert(option.name).second) {
-      refuse("criteria", fmt::format("has two options named \"{:.100}\"", option.name));
+      refuse("criteria", std::format("has two options named \"{:.100}\"", option.name));
     }
   }
 }
@@ -44,7 +44,7 @@ void validate(const Question& question) {
 
 void validate(const Request& request) {
   if (request.questions.empty() || std::ssize(request.questions) > Request::kMostQuestions) {
-    throw FieldError({"questions"}, fmt::format("needs 1 to {} questions", Request::kMostQuestions),
+    throw FieldError({"questions"}, std::format("needs 1 to {} questions", Request::kMostQuestions),
                      "value_error");
   }
   for (const Question& question : request.questions) validate(question);

@@ -1,8 +1,7 @@
 #include "decision/wording.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 #include <set>
 
 #include "base/json.h"
@@ -64,7 +63,7 @@ std::string described(std::string_view name, std::string_view description) {
   if (name.empty() || description.empty() || name == description) {
     return indented(name.empty() ? description : name);
   }
-  return indented(fmt::format("{}: {}", name, description));
+  return indented(std::format("{}: {}", name, description));
 }
 
 std::string or_default(const std::string& instructions, std::string_view fallback) {
@@ -95,7 +94,7 @@ Asking ask_by_letter(const Question& question, std::span<const Index> order,
                 .answers = std::vector<std::string>(order.size())};
   for (std::size_t place = 0; place < order.size(); ++place) {
     const Index option = order[place];
-    asking.options += fmt::format("\n{}. {}", codes[place],
+    asking.options += std::format("\n{}. {}", codes[place],
                                   described(labels[option], question.options[option].description));
     asking.answers[option] = codes[place];
   }
@@ -146,9 +145,9 @@ Asking ask_by_number(const Question& question, std::span<const Index> order) {
   for (std::size_t place = 0; place < order.size(); ++place) {
     const std::string& level = question.options[order[place]].description;
     asking.answers[order[place]] = own ? level : std::to_string(place + 1);
-    if (!own) asking.options += fmt::format("\n{}: {}", place + 1, indented(level));
+    if (!own) asking.options += std::format("\n{}: {}", place + 1, indented(level));
   }
-  asking.how = fmt::format("Rate it on the scale from {} to {}.", asking.answers[order.front()],
+  asking.how = std::format("Rate it on the scale from {} to {}.", asking.answers[order.front()],
                            asking.answers[order.back()]);
   return asking;
 }
@@ -158,7 +157,7 @@ std::string quoted(const std::string& text) {
 }
 
 std::string json_field(const Question& question) {
-  std::string text = fmt::format("\n{}: {}", quoted(question.id), indented(question.instructions));
+  std::string text = std::format("\n{}: {}", quoted(question.id), indented(question.instructions));
   if (question.type == QuestionType::noul) {
     return text + " (true or false)" + indented(sides_of(question, "true", "false"));
   }
@@ -218,16 +217,16 @@ Asking ask_json(const Request& request) {
 
 std::vector<std::string> json_answers(const Request& request, const Decision& decision) {
   const Question& whole = request.questions[decision.question];
-  std::string start = fmt::format("{{{}: ", quoted(whole.id));
+  std::string start = std::format("{{{}: ", quoted(whole.id));
   if (decision.option >= 0) {
-    start += fmt::format("{{{}: ", quoted(whole.options[decision.option].name));
+    start += std::format("{{{}: ", quoted(whole.options[decision.option].name));
   }
   const std::vector<Option>& options = decision.asked.options;
   std::vector<std::string> answers;
   for (std::size_t i = 0; i < options.size(); ++i) {
     if (whole.type == QuestionType::score) {
       answers.push_back(
-          fmt::format("{}{}{}", start, i, options.size() > 10 ? "," : ""));  // 1 starts 10
+          std::format("{}{}{}", start, i, options.size() > 10 ? "," : ""));  // 1 starts 10
     } else {
       answers.push_back(
           start + (whole.type == QuestionType::choice ? quoted(options[i].name) : options[i].name));
@@ -239,8 +238,8 @@ std::vector<std::string> json_answers(const Request& request, const Decision& de
 std::string ask_about(const Question& question, const Option& option) {
   const std::string label =
       option.description.empty() ? replace_all(option.name, "_", " ") : option.description;
-  if (question.instructions.empty()) return fmt::format("Does this apply to the text: {}?", label);
-  return fmt::format("{} Does this apply: {}?", question.instructions, label);
+  if (question.instructions.empty()) return std::format("Does this apply to the text: {}?", label);
+  return std::format("{} Does this apply: {}?", question.instructions, label);
 }
 
 Frame frame(const ChatFormat& format, const Method& method, std::string_view instructions,
@@ -258,14 +257,14 @@ Frame frame(const ChatFormat& format, const Method& method, std::string_view ins
     const Example& example = lettered ? kLetteredExample : kExamples[i];
     const std::string start = example.state.empty()
                                   ? "Question"
-                                  : fmt::format("Text: {}{}", example.state, frame.after_state);
-    turns.push_back({Role::user, fmt::format("{}: {}", start, example.question)});
-    turns.push_back({Role::assistant, fmt::format("Answer: {}", example.answer)});
+                                  : std::format("Text: {}{}", example.state, frame.after_state);
+    turns.push_back({Role::user, std::format("{}: {}", start, example.question)});
+    turns.push_back({Role::assistant, std::format("Answer: {}", example.answer)});
   }
   frame.head = format.open(turns, Role::user);
-  if (!instructions.empty()) frame.head.text(fmt::format("Instructions: {}\n\n", instructions));
+  if (!instructions.empty()) frame.head.text(std::format("Instructions: {}\n\n", instructions));
   if (question_first) {
-    frame.head.text(fmt::format("Question: {}\n\n", asking.question + asking.options));
+    frame.head.text(std::format("Question: {}\n\n", asking.question + asking.options));
   }
   frame.head.text("Text");
 

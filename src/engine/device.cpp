@@ -39,7 +39,7 @@ std::string choose_gpu(const EngineOptions& options) {
     if (options.device == Device::cuda) throw;
     passed_over = true;
     options.notify(
-        fmt::format("running on the CPU, since the GPU cannot be used: {}", error.what()));
+        std::format("running on the CPU, since the GPU cannot be used: {}", error.what()));
     return {};
   }
   if (const std::string& fault = faults.at(options.precision); !fault.empty())

@@ -27,8 +27,7 @@ Token pick(const Reading& reading, const GenerationOptions& options, std::mt1993
     double missing = options.top_p * std::accumulate(sorted.begin(), sorted.end(), 0.0);
     const double least = *std::find_if(sorted.begin(), sorted.end() - 1,
                                        [&](double weight) { return (missing -= weight) <= 0; });
-    std::ranges::replace_if(
-        weights, [&](double weight) { return weight < least; }, 0);
+    std::ranges::replace_if(weights, [&](double weight) { return weight < least; }, 0);
   }
   return std::discrete_distribution<Token>(weights.begin(), weights.end())(random);
 }

@@ -39,8 +39,8 @@ Models::Models(const std::filesystem::path& language_model, const EngineOptions&
   }
   if (!encoder_ && !language_model_)
     fail(ErrorCode::invalid, "there is neither a model nor an encoder to load");
-  info_.fingerprint = fmt::format("{} {} {} {}", fingerprint, options.max_canvas,
-                                  static_cast<int>(info_.precision), info_.chat_format);
+  info_.fingerprint = std::format("{} {} {} {}", fingerprint, options.max_canvas,
+                                  std::to_underlying(info_.precision), info_.chat_format);
   offer_.threads = info_.threads;
 }
 

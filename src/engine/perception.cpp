@@ -49,7 +49,7 @@ Perception::Perception(const Checkpoint& language_model, const EngineOptions& op
                                                  }});
   weights_->save();
   weights_->settle();
-  fingerprint_ = fmt::format("{} {}", towers.fingerprint, options.picture_tokens);
+  fingerprint_ = std::format("{} {}", towers.fingerprint, options.picture_tokens);
 }
 
 Tower& Perception::tower_for(const Medium& medium) const {

@@ -81,7 +81,7 @@ void Runner::store_presets(const Checkpoint& checkpoint, const Plan& presets) {
     const Plan::Node& node = presets.node(slot + 1);
     rows.push_back({node.token, node.position, slot, true});
     parents.push_back(node.parent - 1);
-    name += fmt::format(" {}:{}", node.parent, node.token);
+    name += std::format(" {}:{}", node.parent, node.token);
   }
   const Index floats = std::ssize(backend_->export_slot(0));
   const Index slot_bytes = floats * Index{sizeof(float)};

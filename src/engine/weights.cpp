@@ -42,13 +42,13 @@ Weights::Weights(const Checkpoint& checkpoint, const EngineOptions& options)
         options.cache_dir.empty() ? user_cache_folder() / "sayso" : options.cache_dir;
     const std::size_t place = std::hash<std::string>()(fs::weakly_canonical(checkpoint.path));
     const std::string packing = run_.gpu.empty() ? run_.isa : "cuda";
-    const fs::path file = folder / fmt::format("{:016x}-{}.weights", place, packing);
+    const fs::path file = folder / std::format("{:016x}-{}.weights", place, packing);
     cache_ =
-        WeightCache(file, fmt::format("{} {} {}", kPackingVersion, packing, checkpoint.fingerprint),
+        WeightCache(file, std::format("{} {} {}", kPackingVersion, packing, checkpoint.fingerprint),
                     run_.threads);
     if (!cache_.empty()) return;
     cache_.after_fill = let_go;
-    notify_(fmt::format("packing the weights, once, into {}", file.string()));
+    notify_(std::format("packing the weights, once, into {}", file.string()));
   }
   for (const auto& [name, tensor] : checkpoint.tensors) {
     const bool bound =
@@ -74,7 +74,7 @@ void Weights::settle() {
   Index left = 0;
   for (Backend* backend : std::exchange(backends_, {})) left += backend->settle();
   if (left == 0) return;
-  notify_(fmt::format(
+  notify_(std::format(
       "{} MiB of weights do not fit on the GPU and come from the host's memory, which is slower",
       ceil_div(left, 1 << 20)));
 }
@@ -91,7 +91,7 @@ bool Weights::save() {
     return cache_.save();
   } catch (const Error& error) {
     notify_(
-        fmt::format("packed weights were not kept, so each start will be slow: {}", error.what()));
+        std::format("packed weights were not kept, so each start will be slow: {}", error.what()));
     return false;
   }
 }

@@ -1,8 +1,8 @@
 #include "sayso/hub.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
+#include <format>
 #include <fstream>
 
 #include "base/fail.h"
@@ -27,7 +27,7 @@ bool stays_inside(const fs::path& path) {
 
 bool is_repository(std::string_view name) {
   const auto allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("-_./").find(c) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("-_./").contains(c);
   };
   return std::ranges::all_of(name, allowed) && std::ranges::count(name, '/') == 1 &&
          stays_inside(name) && !name.starts_with('.') && !name.ends_with('/') &&
@@ -98,7 +98,7 @@ class CachedModel {
                                      const std::map<std::string, RemoteFile>& files) const {
     std::string hint;
     for (const auto& [name, file] : files) {
-      if (name.ends_with(".gguf")) hint += fmt::format("\n  {}:{}", repository_, name);
+      if (name.ends_with(".gguf")) hint += std::format("\n  {}:{}", repository_, name);
     }
     fail(ErrorCode::not_found, "{} has no {}{}{}", repository_, path,
          hint.empty() ? "" : "; name one of its GGUF files:", hint);

@@ -1,9 +1,10 @@
 #include "hub/remote.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <openssl/evp.h>
 
+#include <boost/algorithm/hex.hpp>
+#include <format>
 #include <fstream>
 
 #include "base/fail.h"
@@ -33,14 +34,14 @@ bool matches_digest(const fs::path& path, const RemoteFile& file) {
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash(EVP_MD_CTX_new(),
                                                                      EVP_MD_CTX_free);
   EVP_DigestInit(hash.get(), git_blob ? EVP_sha1() : EVP_sha256());
-  const std::string header = fmt::format("blob {}", file.size);
+  const std::string header = std::format("blob {}", file.size);
   if (git_blob) EVP_DigestUpdate(hash.get(), header.c_str(), header.size() + 1);
   const Mapping contents = Mapping::of_file(path);
   EVP_DigestUpdate(hash.get(), contents.data(), contents.size());
   unsigned char digest[EVP_MAX_MD_SIZE];
   unsigned size = 0;
   EVP_DigestFinal(hash.get(), digest, &size);
-  return fmt::format("{:02x}", fmt::join(digest, digest + size, "")) == file.digest;
+  return boost::algorithm::hex_lower(std::string(digest, digest + size)) == file.digest;
 }
 
 }  // namespace
@@ -70,7 +71,7 @@ void RemoteModel::fail_with(const HttpReply& reply) const {
          repository_, reply.status);
   }
   fail(ErrorCode::io, "cannot download {} from {}: {}", repository_, endpoint_,
-       reply.failure.empty() ? fmt::format("status {}", reply.status) : reply.failure);
+       reply.failure.empty() ? std::format("status {}", reply.status) : reply.failure);
 }
 
 std::string RemoteModel::ask(const std::string& api_path) {
@@ -97,7 +98,7 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target,
                            const HubOptions& options) {
   const fs::path partial = target.string() + ".incomplete";
   const std::string url =
-      fmt::format("{}/{}/resolve/{}{}", endpoint_, repository_, commit_, escape_path(file.path));
+      std::format("{}/{}/resolve/{}{}", endpoint_, repository_, commit_, escape_path(file.path));
   constexpr int kAttempts = 4;
   for (int attempt = 1;; ++attempt) {
     const File out(partial, O_WRONLY | O_CREAT | O_APPEND);

@@ -118,7 +118,7 @@ class Fitter {
         not_fitted_[question.id] =
             listed_at.size() < 2
                 ? "it has only one option"
-                : fmt::format("it has {} different labelled rows, and a fit needs {}",
+                : std::format("it has {} different labelled rows, and a fit needs {}",
                               groups.size(), kFewestLabels);
         return;
       }

@@ -85,12 +85,12 @@ Json labels_in_columns(const Row& row, std::span<const Question> questions) {
 LabelledRow read_row(Row row, const Request& workflow) {
   if (!row.fault.empty()) fail(ErrorCode::invalid, "{}", row.fault);
   LabelledRow read{row.line,
-                   name_in(row, "id", fmt::format("line {}", row.line)),
+                   name_in(row, "id", std::format("line {}", row.line)),
                    std::move(row.state),
                    std::move(row.question),
                    {},
                    name_in(row, "family", ""),
-                   name_in(row, "group_id", fmt::format("\n{}", row.line))};
+                   name_in(row, "group_id", std::format("\n{}", row.line))};
   const Field fields(row.fields);
   const Field expected = fields[fields["expected_labels"] ? "expected_labels" : "expected"];
   if (read.question) {

@@ -53,11 +53,11 @@ void check_shapes(const Profile& profile, const FeatureReader::Offer& offer) {
     const Index width = feature.source == Source::encoder ? offer.encoder_width : offer.width;
     if (feature.source != Source::readout && feature.width != width) {
       refuse(profile, offer, feature.source,
-             fmt::format("its width is {}, not {}", width, feature.width));
+             std::format("its width is {}, not {}", width, feature.width));
     }
     if (feature.layers > offer.layers) {
       refuse(profile, offer, feature.source,
-             fmt::format("it has {} layers, and the profile reads layer {}", offer.layers,
+             std::format("it has {} layers, and the profile reads layer {}", offer.layers,
                          feature.layers));
     }
   }
@@ -87,7 +87,7 @@ void check_probes(const Profile& profile, FeatureReader& reader) {
     if (moved > kMostDistance) {
       refuse(
           profile, reader.offer(), feature->source,
-          fmt::format("on the probe text, {} differs by {:.0f}%", describe(*feature), 100 * moved));
+          std::format("on the probe text, {} differs by {:.0f}%", describe(*feature), 100 * moved));
     }
   }
 }

@@ -1,13 +1,13 @@
 #include "learn/profile.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numeric>
 #include <set>
 
 #include "base/fail.h"
+#include "base/join.h"
 
 namespace sayso {
 namespace {
@@ -53,7 +53,7 @@ std::vector<Index> canonical_order(const Question& question) {
 
 std::string content_key(const Question& question, const std::string& instructions) {
   std::string key(1, static_cast<char>(question.type));
-  const auto add = [&](const std::string& text) { key += fmt::format("{} {}", text.size(), text); };
+  const auto add = [&](const std::string& text) { key += std::format("{} {}", text.size(), text); };
   add(instructions);
   add(question.instructions);
   if (question.type == QuestionType::noul) {
@@ -83,10 +83,10 @@ const Profile::Fitted* Profile::find(const Question& question,
 }
 
 std::string describe(const Feature& feature) {
-  const std::string name(kSourceNames[static_cast<int>(feature.source)]);
+  const std::string name(kSourceNames[std::to_underlying(feature.source)]);
   const bool hidden = feature.source == Feature::Source::state_mean ||
                       feature.source == Feature::Source::prompt_end;
-  return hidden ? fmt::format("{}@{}", name, feature.layers) : name;
+  return hidden ? std::format("{}@{}", name, feature.layers) : name;
 }
 
 std::string Profile::reader_of(std::span<const Head> heads) const {
@@ -94,7 +94,7 @@ std::string Profile::reader_of(std::span<const Head> heads) const {
   for (const Head& head : heads) {
     for (const Head::Term& term : head.terms) names.insert(describe(features[term.feature]));
   }
-  return fmt::format("{}", fmt::join(names, " + "));
+  return join(names, " + ");
 }
 
 }  // namespace sayso

@@ -18,7 +18,7 @@ constexpr Index kMany = 1 << 24;
 Json floats_json(std::span<const float> values) {
   Json::array_t out;
   for (const float value : values) {
-    const std::string digits = fmt::format("{}", value);
+    const std::string digits = std::format("{}", value);
     double shortest = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), shortest);
     out.emplace_back(static_cast<float>(shortest) == value ? shortest : value);
@@ -33,7 +33,7 @@ std::vector<float> read_floats(const Field& field, Index count) {
   };
   if (!values.is_array() || std::ssize(values) != count ||
       !std::all_of(values.begin(), values.end(), fits)) {
-    field.refuse(fmt::format("must be an array of {} numbers", count));
+    field.refuse(std::format("must be an array of {} numbers", count));
   }
   return values.get<std::vector<float>>();
 }
@@ -68,7 +68,7 @@ Json feature_json(const Feature& feature) {
                        {"tail", prompt_json(frame.tail)},
                        {"answers", answers}});
   }
-  return {{"source", kSourceNames[static_cast<int>(feature.source)]},
+  return {{"source", kSourceNames[std::to_underlying(feature.source)]},
           {"width", feature.width},
           {"layers", feature.layers},
           {"prompts", prompts}};

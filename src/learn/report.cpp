@@ -1,9 +1,8 @@
 #include "learn/report.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "text/unicode.h"
 
@@ -45,7 +44,7 @@ class Plot {
  public:
   Plot(std::string_view title, std::string_view across, std::string_view up, double top)
       : top_(top) {
-    svg_ = fmt::format(
+    svg_ = std::format(
         R"svg(<svg viewBox="0 0 280 270" role="img" aria-label="{0}"><text x="50" y="14" font-weight="bold">{0}</text>)svg"
         R"svg(<text x="160" y="264" text-anchor="middle">{1}</text>)svg"
         R"svg(<text transform="translate(12 128) rotate(-90)" text-anchor="middle">{2}</text>)svg",
@@ -54,31 +53,31 @@ class Plot {
       const double share = step / 5.0;
       line(share, 0, share, top, "");
       line(0, share * top, 1, share * top, "");
-      svg_ += fmt::format(R"(<text x="{:.0f}" y="247" text-anchor="middle">{:.0f}%</text>)",
+      svg_ += std::format(R"(<text x="{:.0f}" y="247" text-anchor="middle">{:.0f}%</text>)",
                           x(share), 100 * share);
-      svg_ += fmt::format(R"(<text x="46" y="{:.0f}" text-anchor="end">{:.3g}%</text>)",
+      svg_ += std::format(R"(<text x="46" y="{:.0f}" text-anchor="end">{:.3g}%</text>)",
                           y(share * top) + 4, 100 * share * top);
     }
   }
 
   void line(double x1, double y1, double x2, double y2, std::string_view style) {
-    svg_ += fmt::format(R"(<line class="{}" x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"/>)",
+    svg_ += std::format(R"(<line class="{}" x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"/>)",
                         style, x(x1), y(y1), x(x2), y(y2));
   }
 
   // A point that has an "n" gets a dot whose area shows it.
   void curve(const Series& series, const Json& points, const char* across, const char* up) {
-    svg_ += fmt::format(R"(<g class="{}">)", series.style);
+    svg_ += std::format(R"(<g class="{}">)", series.style);
     std::string path;
     for (const Json& point : points) {
-      path += fmt::format("{:.1f},{:.1f} ", x(point[across]), y(point[up]));
+      path += std::format("{:.1f},{:.1f} ", x(point[across]), y(point[up]));
       if (!point.contains("n")) continue;
       const double share = point["n"].get<double>() / series.report->at("n").get<double>();
-      svg_ += fmt::format(
+      svg_ += std::format(
           R"(<circle cx="{:.1f}" cy="{:.1f}" r="{:.1f}"><title>{} answers</title></circle>)",
           x(point[across]), y(point[up]), 1.5 + 7 * std::sqrt(share), point["n"].get<Index>());
     }
-    svg_ += fmt::format(R"(<polyline points="{}"/></g>)", path);
+    svg_ += std::format(R"(<polyline points="{}"/></g>)", path);
   }
 
   [[nodiscard]] std::string finish() const { return svg_ + "</svg>"; }
@@ -112,16 +111,16 @@ std::string plots(std::span<const Series> all, double max_error) {
 std::string metrics_table(std::span<const Series> all) {
   std::string html = "<table><tr><td></td>";
   for (const Series& series : all) {
-    html += fmt::format(R"(<th class="{}">{} <small>({})</small></th>)", series.style, series.name,
+    html += std::format(R"(<th class="{}">{} <small>({})</small></th>)", series.style, series.name,
                         series.report->at("n").get<Index>());
   }
   for (const auto& [name, unused] : all.back().report->at("metrics").items()) {
-    html += fmt::format("</tr><tr><th>{}</th>", replace_all(name, "_", " "));
+    html += std::format("</tr><tr><th>{}</th>", replace_all(name, "_", " "));
     for (const Series& series : all) {
       const Json metric = series.report->at("metrics").value(name, Json());
       html += metric.is_null() || std::isnan(metric["value"].get<double>())
                   ? "<td>not defined</td>"
-                  : fmt::format("<td>{:.3f} <small>{:.2f} to {:.2f}</small></td>",
+                  : std::format("<td>{:.3f} <small>{:.2f} to {:.2f}</small></td>",
                                 metric["value"].get<double>(), metric["low"].get<double>(),
                                 metric["high"].get<double>());
     }
@@ -133,7 +132,7 @@ std::string section(std::string_view title, const std::string& notes, std::vecto
                     double max_error) {
   std::erase_if(all, [](const Series& series) { return series.report == nullptr; });
   if (all.empty()) return "";
-  return fmt::format(R"(<section><h2>{}</h2>{}<div class="parts">{}{}</div></section>)",
+  return std::format(R"(<section><h2>{}</h2>{}<div class="parts">{}{}</div></section>)",
                      escaped(title), notes, metrics_table(all), plots(all, max_error));
 }
 
@@ -150,19 +149,19 @@ std::string describe_threshold(const Json& threshold, double max_error) {
   const Index rows = threshold["rows"];
   const Index needed = threshold["rows_needed"];
   if (rows < needed) {
-    return fmt::format(
+    return std::format(
         "too few labels to tell: an error rate of {:g}% needs at least {} different held-out rows. "
         "Every answer is marked for review",
         100 * max_error, needed);
   }
   if (threshold["probability"].is_null()) {
-    return fmt::format(
+    return std::format(
         "{} held-out rows show no threshold to keep errors within {:g}%; more labels might. Every "
         "answer is marked for review",
         rows, 100 * max_error);
   }
   const Index covered = threshold["covered"];
-  return fmt::format(
+  return std::format(
       "from a top probability of {:.4f}, at most {:g}% are wrong, with 95% confidence. That covers "
       "{:.0f}% of {} held-out rows, of which {} were wrong",
       threshold["probability"].get<double>(), 100 * max_error,
@@ -176,9 +175,9 @@ std::string evaluation_page(const Json& report) {
   for (const auto& [name, question] : report["questions"].items()) {
     sections += section(name, "", {{"Measured", "after", &question}}, 0);
   }
-  return fmt::format(
+  return std::format(
       kPage, "Sayso: evaluation",
-      fmt::format("{} on {} labelled rows. Ranges are 95% bootstrap intervals.",
+      std::format("{} on {} labelled rows. Ranges are 95% bootstrap intervals.",
                   escaped(report["model"].get<std::string>()), report["rows"].get<Index>()),
       sections);
 }
@@ -192,12 +191,12 @@ std::string fit_page(const Json& summary) {
                                   {"After", "after", find_member(after, "all_yes_or_no")}},
                                  max_error);
   for (const auto& [name, decision] : summary["decisions"].items()) {
-    std::string notes = fmt::format("<p>Read by <b>{}</b>.", decision["reader"].get<std::string>());
+    std::string notes = std::format("<p>Read by <b>{}</b>.", decision["reader"].get<std::string>());
     if (max_error > 0)
-      notes += fmt::format(" Threshold: {}.", describe_threshold(decision["threshold"], max_error));
+      notes += std::format(" Threshold: {}.", describe_threshold(decision["threshold"], max_error));
     if (!decision["never_labelled"].empty()) {
       notes +=
-          fmt::format(" No row was labelled {}.", escaped(to_text(decision["never_labelled"])));
+          std::format(" No row was labelled {}.", escaped(to_text(decision["never_labelled"])));
     }
     sections += section(name, notes + "</p>",
                         {{"Before", "before", question_in(before, name)},
@@ -205,12 +204,12 @@ std::string fit_page(const Json& summary) {
                         max_error);
   }
   for (const auto& [name, reason] : summary["not_fitted"].items()) {
-    sections += fmt::format("<section><h2>{}</h2><p>Not fitted: {}.</p></section>", escaped(name),
+    sections += std::format("<section><h2>{}</h2><p>Not fitted: {}.</p></section>", escaped(name),
                             reason.get<std::string>());
   }
-  return fmt::format(
+  return std::format(
       kPage, "Sayso: fitted profile",
-      fmt::format(
+      std::format(
           "{} labelled rows, of which {} were held out for thresholds. Before is the plain "
           "reading, on the rows "
           "that it was read for. After is cross-validated. Ranges are 95% bootstrap intervals.",

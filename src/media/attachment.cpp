@@ -1,10 +1,11 @@
 #include "media/attachment.h"
 
-#include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
+#include <format>
 #include <random>
 
 #include "base/fail.h"
@@ -27,11 +28,9 @@ constexpr std::string_view kExtensions[] = {
 
 MediaKind kind_of(const std::string& name, const std::string& extension) {
   check_plain_name(name);
-  const auto* listed = std::ranges::find_if(kExtensions, [&](std::string_view all) {
-    return all.find(extension + " ") != std::string_view::npos;
-  });
-  if (extension.empty() || extension.find(' ') != std::string::npos ||
-      listed == std::end(kExtensions)) {
+  const auto* listed = std::ranges::find_if(
+      kExtensions, [&](std::string_view all) { return all.contains(extension + " "); });
+  if (extension.empty() || extension.contains(' ') || listed == std::end(kExtensions)) {
     fail(ErrorCode::invalid,
          "\"{}\" has no supported extension: give UTF-8 text as .txt, and save .doc, .xls and .ppt "
          "as .docx, .xlsx and .pptx",
@@ -94,13 +93,13 @@ Attachment Attachment::bare_image(std::string label, std::string its_bytes) {
 const std::string& Attachment::place_in_text() {
   std::random_device random;
   named = false;
-  return placeholder = fmt::format("<{:08x}{:08x}{:08x}>", random(), random(), random());
+  return placeholder = std::format("<{:08x}{:08x}{:08x}>", random(), random(), random());
 }
 
 std::string Attachment::content_name() const {
   unsigned char digest[SHA256_DIGEST_LENGTH];
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest);
-  return fmt::format("{:02x}{}", fmt::join(digest, digest + 16, ""), extension);
+  return boost::algorithm::hex_lower(std::string(digest, digest + 16)) + extension;
 }
 
 void Attachment::check_size(Index limit) const {

@@ -27,7 +27,7 @@ struct Attachment {
   // Of the contents, in 32 hexadecimal digits, and then the extension.
   [[nodiscard]] std::string content_name() const;
   [[nodiscard]] std::string_view kind_name() const {
-    return kMediaKindNames[static_cast<int>(kind)];
+    return kMediaKindNames[std::to_underlying(kind)];
   }
   void check_size(Index limit) const;
 

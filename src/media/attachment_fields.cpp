@@ -70,7 +70,7 @@ void take_files(Json& body, const UploadStore* uploads, std::vector<Attachment>&
       attachments.push_back(blaming(entry, [&] { return read_entry(entry, uploads); }));
       if (!belongs_in(key, attachments.back().kind)) {
         entry.refuse(
-            fmt::format("is of the kind {}; put it in files", attachments.back().kind_name()));
+            std::format("is of the kind {}; put it in files", attachments.back().kind_name()));
       }
     }
     body.erase(key);

@@ -102,7 +102,7 @@ Contents ContentsReader::read_anew(const Attachment& file, Senses senses,
 
 Contents ContentsReader::read(const Attachment& file, Senses senses, const std::stop_token& stop) {
   // A server that reloads may gain or lose a sense.
-  const std::string key = fmt::format("{} {} {}", file.content_name(), senses.sees, senses.hears);
+  const std::string key = std::format("{} {} {}", file.content_name(), senses.sees, senses.hears);
   std::unique_lock lock(mutex_);
   if (const auto known = std::ranges::find(cache_, key, &Entry::key); known != cache_.end()) {
     cache_.splice(cache_.begin(), cache_, known);

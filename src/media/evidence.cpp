@@ -1,8 +1,9 @@
 #include "media/evidence.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "base/fail.h"
+#include "base/join.h"
 #include "media/decoding.h"
 #include "text/unicode.h"
 
@@ -94,12 +95,12 @@ std::string warning_of(const Contents& contents) {
   std::vector<std::string> sentences;
   if (contents.transcribed) sentences.emplace_back("Only a transcript of its speech was read.");
   if (!contents.unread.empty())
-    sentences.push_back(fmt::format("Not read: {}.", fmt::join(contents.unread, ", ")));
-  return fmt::format("{}", fmt::join(sentences, " "));
+    sentences.push_back(std::format("Not read: {}.", join(contents.unread, ", ")));
+  return join(sentences, " ");
 }
 
 std::string joined(const std::string& first, std::string_view gap, const std::string& second) {
-  return fmt::format("{}{}{}", first, first.empty() || second.empty() ? "" : gap, second);
+  return std::format("{}{}{}", first, first.empty() || second.empty() ? "" : gap, second);
 }
 
 }  // namespace
@@ -149,7 +150,7 @@ void Evidence::add(const Attachment& file, const Contents& contents) {
     // A file's lines are indented, so that none can pose as the start of another file.
     after_ = joined(
         after_, "\n\n",
-        fmt::format("Attached file {}{}:\n {}", to_text(file.name),
+        std::format("Attached file {}{}:\n {}", to_text(file.name),
                     warning.empty() ? "" : " (" + warning + ")", replace_all(text, "\n", "\n ")));
   } else if (file.placeholder.empty()) {
     before_ = joined(before_, "\n", text);
@@ -194,9 +195,8 @@ void Evidence::add_to(Request& request) const {
 
 void Evidence::add_to(Message& message) const {
   insert_in(message.text);
-  std::ranges::copy_if(media_, std::back_inserter(message.media), [&](const auto& medium) {
-    return message.text.find(medium->mark) != std::string::npos;
-  });
+  std::ranges::copy_if(media_, std::back_inserter(message.media),
+                       [&](const auto& medium) { return message.text.contains(medium->mark); });
 }
 
 bool may_need_senses(std::span<const Attachment> files) {

@@ -89,7 +89,7 @@ Contents::Piece piece_of(const Record& record, std::string_view bytes) {
   using enum Record::Type;
   if (record.type == text) return {std::string(bytes)};
   if (record.type == sound) return {"", std::make_shared<Medium>(values_in<float>(bytes))};
-  return {record.type == frame ? fmt::format("{:02}:{:02} ", record.second / 60, record.second % 60)
+  return {record.type == frame ? std::format("{:02}:{:02} ", record.second / 60, record.second % 60)
                                : "",
           std::make_shared<Medium>(
               record.type == frame ? Medium::Kind::frame : Medium::Kind::picture, record.width,

@@ -1,11 +1,11 @@
 #include "models/blocks.h"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace sayso {
 
 Name layer_prefix(const std::string& safetensors_root, Index layer) {
-  return {fmt::format("{}layers.{}.", safetensors_root, layer), fmt::format("blk.{}.", layer)};
+  return {std::format("{}layers.{}.", safetensors_root, layer), std::format("blk.{}.", layer)};
 }
 
 FeedForward FeedForward::load(ModelReader& reader, Backend& backend, const Name& layer,

@@ -41,7 +41,7 @@ Index ModelReader::count(const Name& name, std::optional<Index> fallback) const 
   if (value == nullptr && fallback) return *fallback;
   if (value == nullptr || !value->is_number_integer() || value->get<Index>() < 1 ||
       value->get<Index>() > kLargest) {
-    refuse(name, fmt::format("a whole number from 1 to {}", kLargest));
+    refuse(name, std::format("a whole number from 1 to {}", kLargest));
   }
   return *value;
 }

@@ -54,7 +54,7 @@ class ModelReader {
 
   const Tensor& tensor(const Name& name, Index rows, Index width) {
     return take(pick(name), rows, width);
-  }                                                      // by its whole name
+  }  // by its whole name
   const Tensor& tensor(const Name& name, Index width) {  // with any number of rows
     return tensor(name, has_tensor(name) ? checkpoint_.tensors.at(pick(name)).rows : 0, width);
   }

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include "base/fail.h"
+#include "base/join.h"
 #include "models/bert/bert.h"
 #include "models/gemma4/gemma4.h"
 #include "models/gemma4/towers.h"
@@ -43,7 +43,7 @@ const Family& family_of(const Checkpoint& checkpoint) {
     known.push_back(family.architecture);
   }
   fail(ErrorCode::bad_model, "the architecture \"{}\" is not supported; Sayso runs {}",
-       architecture, fmt::join(known, ", "));
+       architecture, join(known, ", "));
 }
 
 }  // namespace

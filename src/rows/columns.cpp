@@ -1,8 +1,7 @@
 #include "rows/columns.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <format>
 
 #include "base/fail.h"
 #include "decision/field.h"
@@ -17,8 +16,8 @@ constexpr std::string_view kStateNames[] = {"state", "context", "text"};
 std::string names_in(const Json& row) {
   std::string names;
   for (const auto& [name, value] : row.items())
-    names += fmt::format("{}\"{:.50}\"", names.empty() ? "" : ", ", name);
-  return fmt::format("{:.500}", names);
+    names += std::format("{}\"{:.50}\"", names.empty() ? "" : ", ", name);
+  return std::format("{:.500}", names);
 }
 
 [[noreturn]] void fail_unclear(const Json& row) {

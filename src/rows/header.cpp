@@ -114,7 +114,7 @@ Cells names_of(const Candidate& line, const Columns& columns) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     check_text(names[i]);
     names[i] =
-        is_blank(names[i]) ? fmt::format("column {}", i + 1) : std::string(trimmed(names[i]));
+        is_blank(names[i]) ? std::format("column {}", i + 1) : std::string(trimmed(names[i]));
     if (!seen.insert(names[i]).second)
       fail(ErrorCode::invalid, "two columns are named \"{:.100}\"", names[i]);
     append_member(sample, names[i], std::move(texts[i]));

@@ -38,7 +38,7 @@ bool Lines::read_line() {
   if (!whole && line.text.empty()) return false;
   if (line.cut) line.text = std::string();
   if (++count_ == 1) {
-    if (line.text.find('\0') != std::string::npos || line.text.starts_with("\xFF\xFE") ||
+    if (line.text.contains('\0') || line.text.starts_with("\xFF\xFE") ||
         line.text.starts_with("\xFE\xFF")) {
       fail(ErrorCode::malformed, "it is not UTF-8 text; save it as CSV or JSON Lines in UTF-8");
     }

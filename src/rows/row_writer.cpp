@@ -20,7 +20,7 @@ RowWriter::RowWriter(Options options, const Request& workflow, const Row& first)
   for (const Question& question :
        first.question ? std::vector{*first.question} : workflow.questions) {
     visit_cells(question, nullptr, [&](const std::string& suffix, const std::string& /*cell*/) {
-      added_.push_back(fmt::format("{}{}.{}", options_.prefix, question.id, suffix));
+      added_.push_back(std::format("{}{}.{}", options_.prefix, question.id, suffix));
     });
   }
   added_.push_back(options_.prefix + "answer_error");
@@ -39,7 +39,7 @@ void RowWriter::visit_cells(const Question& question, const Answer* answer,
   const std::vector<double> unknown(std::max<std::size_t>(2, question.options.size()));
   const std::span<const double> p = answer != nullptr ? answer->probabilities : unknown;
   const auto cell = [&](const std::string& suffix, const auto& value) {
-    visit(suffix, answer != nullptr ? fmt::format("{}", value) : "");
+    visit(suffix, answer != nullptr ? std::format("{}", value) : "");
   };
   const bool independent = question.type == QuestionType::independent;
   if (!independent)
@@ -59,7 +59,7 @@ void RowWriter::visit_cells(const Question& question, const Answer* answer,
   if (options_.review) {
     visit("review", answer == nullptr || answer->review.empty()
                         ? ""
-                        : fmt::format("{}", needs_review(*answer)));
+                        : std::format("{}", needs_review(*answer)));
   }
 }
 
@@ -86,7 +86,7 @@ std::string RowWriter::objection(const Row& row) const {
   }
   const std::string name = options_.prefix + "answers";
   return row.fields.contains(name)
-             ? fmt::format("the row has \"{}\" already; give the added one a --prefix", name)
+             ? std::format("the row has \"{}\" already; give the added one a --prefix", name)
              : "";
 }
 
@@ -145,7 +145,7 @@ void RowWriter::append_cells(std::string& out, const Row& row, const Request& re
   }
   if (reply == nullptr) {
     out.append(added_.size() - (options_.from_table ? 1 : 2), delimiter());
-    append_cell(out, fmt::format("line {}: {}", row.line, row.fault));
+    append_cell(out, std::format("line {}: {}", row.line, row.fault));
     return;
   }
   for (std::size_t i = 0; i < request.questions.size(); ++i) {

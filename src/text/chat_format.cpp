@@ -74,7 +74,7 @@ const std::vector<Markup>& markups() {
 }
 
 bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
+  return text.contains(part);
 }
 
 const Markup& find_markup(std::string_view name, std::string_view source) {
@@ -149,13 +149,13 @@ Prompt ChatFormat::open(const std::vector<Message>& turns, Role next) const {
   bool after_system = false;
   const auto opening = [&](Role role) -> const Prompt& {
     return after_system && role == Role::user ? user_after_system
-                                              : openings[static_cast<int>(role)];
+                                              : openings[std::to_underlying(role)];
   };
   for (const Message& turn : turns) {
     prompt.append(opening(turn.role))
         .text(turn.role == Role::assistant ? before_answer : "")
         .text(trims ? trimmed(turn.text) : turn.text)
-        .append(closings[static_cast<int>(turn.role)]);
+        .append(closings[std::to_underlying(turn.role)]);
     after_system = turn.role == Role::system;
   }
   prompt.append(opening(next));

@@ -35,7 +35,7 @@ Index Prompt::bytes() const {
 std::string Prompt::key() const {
   std::string key;
   for (const Segment& segment : segments_) {
-    key += fmt::format("{} {} {}", segment.control, segment.text.size(), segment.text);
+    key += std::format("{} {} {}", segment.control, segment.text.size(), segment.text);
   }
   return key;
 }
@@ -44,7 +44,7 @@ Tokenizer::Tokenizer(TokenizerSpec spec) : spec_(std::move(spec)) {
   const Vocabulary& vocabulary = spec_.vocabulary;
   for (int byte = 0; byte < 256; ++byte) {
     byte_tokens_[byte] =
-        vocabulary.find(spec_.byte_level ? byte_spelling(byte) : fmt::format("<0x{:02X}>", byte));
+        vocabulary.find(spec_.byte_level ? byte_spelling(byte) : std::format("<0x{:02X}>", byte));
   }
   std::vector<Token> added;
   for (Token token = 0; token < vocabulary.size(); ++token) {

@@ -39,7 +39,7 @@ const Preset& find_preset(std::string_view name) {
        name);
 }
 
-Vocabulary read_vocabulary(const Json& metadata) {
+Vocabulary gguf_vocabulary(const Json& metadata) {
   enum Type { normal = 1, unknown, control, user_defined, unused, byte };
   const Json& types = metadata.at("tokenizer.ggml.token_type");
   std::vector<Vocabulary::Piece> pieces;
@@ -47,7 +47,7 @@ Vocabulary read_vocabulary(const Json& metadata) {
     const auto& text = token.get_ref<const std::string&>();
     const int type = types.at(pieces.size());
     pieces.push_back({text, type == normal || type == byte ? PieceKind::ordinary
-                            : type == unused               ? PieceKind::unused
+                            : type == unused ? PieceKind::unused
                                              : kind_of_added(text, type != user_defined)});
   }
   return Vocabulary(std::move(pieces));
@@ -77,7 +77,7 @@ void read_merges(const Json& metadata, TokenizerSpec& spec) {
 
 TokenizerSpec read_spec(const Json& metadata) {
   TokenizerSpec spec;
-  spec.vocabulary = read_vocabulary(metadata);
+  spec.vocabulary = gguf_vocabulary(metadata);
   const std::string model = metadata.at("tokenizer.ggml.model");
   if (model == "gpt2") {
     const Preset& preset = find_preset(metadata.value("tokenizer.ggml.pre", "(missing)"));
@@ -101,7 +101,7 @@ TokenizerSpec read_spec(const Json& metadata) {
   }
 
   const auto token = [&](std::string_view role) {
-    const Json* id = find_member(metadata, fmt::format("tokenizer.ggml.{}_token_id", role));
+    const Json* id = find_member(metadata, std::format("tokenizer.ggml.{}_token_id", role));
     const bool known =
         id != nullptr && id->is_number_integer() && *id >= 0 && *id < spec.vocabulary.size();
     return known ? id->get<Token>() : kNoToken;

@@ -37,7 +37,7 @@ bool read_pre_tokenizer(const Json& step, TokenizerSpec& spec) {
       spec.prefix = scheme == "first" ? Prefix::first_if_missing : Prefix::each_if_missing;
     }
     if (flag(step, "split", true)) {
-      spec.splitters.emplace_back(fmt::format("{0}[^{0}]*", kSpaceMark));
+      spec.splitters.emplace_back(std::format("{0}[^{0}]*", kSpaceMark));
     }
     return true;
   }

@@ -68,7 +68,7 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string decode_text(std::string_view contents, std::string_view name) {
-  if (!is_utf8(contents) || contents.find('\0') != std::string_view::npos) {
+  if (!is_utf8(contents) || contents.contains('\0')) {
     fail(ErrorCode::malformed, "{} is not UTF-8 text; save it as UTF-8", name);
   }
   if (contents.starts_with("\uFEFF")) contents.remove_prefix(3);

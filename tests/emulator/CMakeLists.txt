@@ -1,9 +1,10 @@
 # The same programs with an emulated GPU, under emulated/. These objects come ahead of sayso_gpu, so
-# the linker takes nothing from that.
+# their definitions win.
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context)
 add_library(emulator OBJECT block.cpp gpu.cpp)
 target_compile_options(emulator PRIVATE -O3)
 target_link_libraries(emulator PUBLIC sayso_base Boost::context)
+target_link_options(emulator INTERFACE LINKER:--allow-multiple-definition)
 
 function(add_emulated name)
   add_executable(emulated_${name})

@@ -28,7 +28,7 @@ class Threads {
  public:
   Threads() {
     // Stacks of one size would all end in the same few sets of the cache.
-    for (std::size_t size = 1 << 18; Thread & thread : threads_) {
+    for (std::size_t size = 1 << 18; Thread& thread : threads_) {
       thread.fiber = context::fiber(std::allocator_arg, context::fixedsize_stack(size += 768),
                                     [this](context::fiber&& scheduler) -> context::fiber {
                                       scheduler_ = std::move(scheduler);

@@ -91,11 +91,11 @@ void fuzz_request(std::string_view text) {
 
 // In whichever format the text seems to be, and out again in both.
 void fuzz_rows(std::string_view text) {
-  static const File file(fmt::format("/proc/self/fd/{}", memfd_create("rows", 0)),
+  static const File file(std::format("/proc/self/fd/{}", memfd_create("rows", 0)),
                          O_WRONLY | O_APPEND);
   file.truncate(0);
   file.write(text);
-  const std::string path = fmt::format("/proc/self/fd/{}", file.descriptor());
+  const std::string path = std::format("/proc/self/fd/{}", file.descriptor());
   const Request workflow =
       parse_request(R"({"state": "", "questions": {"a": {"type": "noul", "instructions": "?"},
       "b": {"type": "independent", "criteria": {"x": null}}}})");

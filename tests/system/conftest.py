@@ -70,6 +70,16 @@ def python_package(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def dist(tmp_path_factory):
+    """The Debian package and the wheel, from a clone that is gone before they are used."""
+    folder = tmp_path_factory.mktemp("packages")
+    script = f"""git clone -q {harness.ROOT} clone && ln -s {harness.ROOT}/.venv clone
+        make -C clone -o .venv/installed deb wheel && mv clone/dist . && rm -rf clone"""
+    subprocess.run(["bash", "-ec", script], cwd=folder, check=True)
+    return folder / "dist"
+
+
+@pytest.fixture(scope="session")
 def server(toy):
     with harness.serving(toy) as running:
         yield running

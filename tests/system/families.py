@@ -147,9 +147,9 @@ def randomise(model):
             )
 
 
-def save(folder, family, vision=None, audio=AUDIO, **settings):
+def save(folder, family, vision=None, audio=AUDIO, seed=0, **settings):
     """`family` is qwen3_5, gemma4 or diffusion_gemma, as released, or the first two with _text."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     text = {**(QWEN if family.startswith("qwen") else GEMMA), **settings}
     if family.endswith("_text"):
         config = transformers.AutoConfig.for_model(family, **text)

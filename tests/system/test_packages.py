@@ -1,8 +1,7 @@
-"""Each way to install, from a clone that is gone before the result is used. These compile Sayso."""
+"""Each way to install. These compile Sayso."""
 
 import json
 import os
-import shutil
 import sys
 
 import pandas as pd
@@ -16,15 +15,6 @@ ANSWER = "import json, sys, sayso; body = json.load(sys.stdin); " + (
     "engine = sayso.Engine.from_pretrained(sys.argv[1], cache_dir='packed'); "
     "print(json.dumps(engine.decide(body['state'], body['questions']).json))"
 )
-
-
-@pytest.fixture(scope="module")
-def dist(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("packages")
-    shell(f"git clone -q {ROOT} clone && ln -s {ROOT}/.venv clone", cwd=folder)
-    shell("make -C clone -o .venv/installed deb wheel && mv clone/dist .", cwd=folder)
-    shutil.rmtree(folder / "clone")
-    return folder / "dist"
 
 
 def check_command(sayso, model, folder):
@@ -72,7 +62,7 @@ def test_the_wheel_carries_its_libraries(dist, small, tmp_path):
     assert not [
         name
         for name in outside
-        if name.startswith(("libvips", "libav", "libcurl", "libfmt", "libheif"))
+        if name.startswith(("libvips", "libav", "libcurl", "libheif"))
     ]
 
 

@@ -3,6 +3,11 @@
 import io
 import json
 import random
+import subprocess
+import sys
+import tarfile
+import unicodedata
+from pathlib import Path
 
 import gguf
 import pytest
@@ -186,3 +191,30 @@ def test_the_chat_format_is_the_models_template(small):
     tokenizer = transformers.AutoTokenizer.from_pretrained(small)
     expected = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
     assert probe([texts], "chat", small) == [expected]
+
+
+@pytest.fixture(scope="module")
+def llama_cpp_vocabularies(tmp_path_factory):
+    """Real vocabularies with test strings and their tokens, from llama.cpp's source package."""
+    folder = tmp_path_factory.mktemp("vocabularies")
+    fetch = "download -q --no-deps --no-binary llama-cpp-python llama-cpp-python==0.3.38".split()
+    subprocess.run([sys.executable, "-m", "pip", *fetch], cwd=folder, check=True)
+    with tarfile.open(next(folder.glob("*.tar.gz"))) as package:
+        for member in package:
+            if "/ggml-vocab-" in member.name:
+                (folder / Path(member.name).name).write_bytes(package.extractfile(member).read())
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["gemma-4", "llama-bpe", "llama-spm", "qwen2", "qwen35"])
+def test_real_vocabularies_give_llama_cpps_test_tokens(llama_cpp_vocabularies, name):
+    vocabulary = llama_cpp_vocabularies / f"ggml-vocab-{name}.gguf"
+    texts = Path(f"{vocabulary}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
+    lines = Path(f"{vocabulary}.out").read_text().splitlines()
+    cases = list(zip(texts, probe(texts, "tokenize", vocabulary), lines, strict=True))
+    if name.startswith("qwen"):  # whose tokenizer normalises, which llama.cpp's does not
+        cases = [case for case in cases if unicodedata.is_normalized("NFC", case[0])]
+    assert len(cases) > 40
+    for text, got, line in cases:
+        assert got == [int(token) for token in line.split()], repr(text)

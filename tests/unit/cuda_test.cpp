@@ -25,9 +25,10 @@ std::unique_ptr<Backend> reference() {
   return cpu::make_f32_backend({cpu::select_isa("auto"), 1, Target::kMostRows});
 }
 
-TEST_P(Cuda, PassesItsSelfCheck) {
-  for (const bool int8 : {false, true})
-    EXPECT_EQ(cuda::self_check(*make_backend(int8), int8, *reference()), "");
+TEST_P(Cuda, PassesItsSelfCheckOnAnyDraw) {
+  EXPECT_EQ(cuda::self_check(*make_backend(false), false, *reference()), "");
+  for (unsigned seed = 1; seed <= 10; ++seed)
+    EXPECT_EQ(cuda::self_check(*make_backend(true), true, *reference(), seed), "") << seed;
 }
 
 TEST_P(Cuda, ASelfCheckNoticesTheLesserPrecision) {

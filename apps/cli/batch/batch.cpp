@@ -60,7 +60,7 @@ class Batch final : public Command {
     const Output::Mark mark = job.run(*engine, output, output.begin(describe_job(*engine, format)));
     if (mark.rows == 0) notify(source_.name() + " has no rows");
     if (mark.bad_rows == 0) return 0;
-    notify(fmt::format("{} of {} rows were not answered; each has an {}answer_error", mark.bad_rows,
+    notify(std::format("{} of {} rows were not answered; each has an {}answer_error", mark.bad_rows,
                        mark.rows, prefix_));
     return kSomeRowsFailed;
   }
@@ -80,8 +80,8 @@ class Batch final : public Command {
   [[nodiscard]] Json describe_job(const Engine& engine, const RowWriter::Options& format) const {
     Request asked = source_.workflow;
     asked.settings = merged(asked.settings, model_.engine.settings);
-    const Json layout = {static_cast<int>(format.format), prefix_, probabilities_,
-                         static_cast<int>(format.rule)};
+    const Json layout = {std::to_underlying(format.format), prefix_, probabilities_,
+                         std::to_underlying(format.rule)};
     return {{"input", hash_of_file(source_.path())},
             {"workflow", Hasher().add(to_text(request_json(asked, ""))).digest()},
             {"profile", model_.profile_path.empty() ? Json("") : hash_of_file(model_.profile_path)},

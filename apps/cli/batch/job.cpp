@@ -144,7 +144,7 @@ void Job::finish(Chunk chunk, Output& output, Progress& progress) {
     }
     if (!reply) {
       ++mark_.bad_rows;
-      progress.interrupt(fmt::format("{}: line {}: {}", input_name_, row.line, row.fault));
+      progress.interrupt(std::format("{}: line {}: {}", input_name_, row.line, row.fault));
     }
     const std::optional<Request> own = row.question ? std::optional(request_of(row)) : std::nullopt;
     writer_->append(text, row, own ? *own : workflow_, reply ? &*reply : nullptr);

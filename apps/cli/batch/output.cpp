@@ -43,7 +43,7 @@ Output::Mark Output::begin(Json job) {
 }
 
 Output::Mark Output::read_journal() {
-  if (!fs::exists(journal_)) refuse(fmt::format("its journal, {}, is missing", journal_.string()));
+  if (!fs::exists(journal_)) refuse(std::format("its journal, {}, is missing", journal_.string()));
   Json saved;
   Mark mark;
   std::string hash;
@@ -55,12 +55,12 @@ Output::Mark Output::read_journal() {
     bytes_ = root["bytes"].integer(0, INT64_MAX);
     hash = root["contents"].text();
   } catch (const Error& error) {
-    refuse(fmt::format("its journal is damaged: {}", error.what()));
+    refuse(std::format("its journal is damaged: {}", error.what()));
   }
   for (const auto& [name, value] : job_.items()) {
     const Json* before = find_member(saved["job"], name);
     if (before != nullptr && !value.is_null() && *before != value)
-      refuse(fmt::format("the {} has changed", name));
+      refuse(std::format("the {} has changed", name));
   }
   if (mark.finished && file_->size() != bytes_) refuse("it has been edited");
   check_contents(hash);

@@ -117,9 +117,9 @@ class Bench final : public Command {
 }  // namespace
 
 std::string fresh_state(const std::string& state, Index number) {
-  std::string digits = fmt::format("{:07}", number);
+  std::string digits = std::format("{:07}", number);
   std::ranges::reverse(digits);  // the first digit changes every time
-  return fmt::format("#{}\n{}", digits, state);
+  return std::format("#{}\n{}", digits, state);
 }
 
 std::unique_ptr<Command> make_bench() {

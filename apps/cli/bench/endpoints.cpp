@@ -1,6 +1,6 @@
-#include <fmt/core.h>
 
 #include <atomic>
+#include <format>
 #include <random>
 
 #include "cli/bench/bench.h"
@@ -44,7 +44,7 @@ class Driver {
     constexpr std::string_view kFiller[] = {"The",   "archive", "lists",   "routine",
                                             "notes", "from",    "earlier", "weeks."};
     for (Index i = 0; i < options.background_words; ++i) {
-      request_.state += fmt::format("{}{}", i == 0 ? "\n\n" : " ", kFiller[i % 8]);
+      request_.state += std::format("{}{}", i == 0 ? "\n\n" : " ", kFiller[i % 8]);
     }
   }
 
@@ -78,7 +78,7 @@ class Driver {
                   .error = reply.failure};
     if (!reply.ok()) {
       if (sample.error.empty()) {
-        sample.error = fmt::format("status {}: {:.200}", reply.status, reply.body);
+        sample.error = std::format("status {}: {:.200}", reply.status, reply.body);
       }
       return sample;
     }
@@ -147,7 +147,7 @@ Report time_endpoints(const EndpointOptions& options, const Request& request,
                       const Json& expected) {
   const Driver driver(options, request, expected);
   Report report{{{"groups", Json::array()}},
-                fmt::format("{:<28}{:>8}{:>10}{:>10}{:>12}{:>10}{:>10}\n", "endpoint", "clients",
+                std::format("{:<28}{:>8}{:>10}{:>10}{:>12}{:>10}{:>10}\n", "endpoint", "clients",
                             "p50 ms", "p95 ms", "requests/s", "accuracy", "failures")};
   Index first = std::random_device()() % 900000;  // a server may remember an earlier run
   std::vector<std::string> endpoints = options.endpoints;
@@ -160,14 +160,14 @@ Report time_endpoints(const EndpointOptions& options, const Request& request,
       Json group = summarise(options, samples, total_ms, driver.labelled());
       const auto number = [&](const char* key) { return group[key].get<double>(); };
       report.text +=
-          fmt::format("{:<28}{:>8}{:>10.2f}{:>10.2f}{:>12.2f}{:>10}{:>10}{}\n", name, clients,
+          std::format("{:<28}{:>8}{:>10.2f}{:>10.2f}{:>12.2f}{:>10}{:>10}{}\n", name, clients,
                       number("p50_ms"), number("p95_ms"), number("requests_per_second"),
-                      driver.labelled() > 0 ? fmt::format("{:.3f}", number("accuracy")) : "-",
+                      driver.labelled() > 0 ? std::format("{:.3f}", number("accuracy")) : "-",
                       number("failures"), group["passed"] ? "" : "  FAILED");
       const auto failure =
           std::ranges::find_if(samples, [](const Sample& sample) { return !sample.error.empty(); });
       if (failure != samples.end()) {
-        report.text += fmt::format("  first failure: {}\n", failure->error);
+        report.text += std::format("  first failure: {}\n", failure->error);
       }
       report.passed &= group["passed"].get<bool>();
       group.update({{"endpoint", name}, {"clients", clients}});

@@ -1,6 +1,6 @@
-#include <fmt/core.h>
 
 #include <cmath>
+#include <format>
 #include <map>
 
 #include "cli/bench/bench.h"
@@ -88,7 +88,7 @@ Report compare_modes(Engine& engine, Request request, const Json& expected, Inde
 
   Report report{
       {{"model", engine.info().name}, {"questions", questions}, {"largest_probability_gap", gap}},
-      fmt::format("{:<13}{:>11}{:>17}{:>8}{:>8}{:>10}{:>8}\n", "mode", "median ms", "range",
+      std::format("{:<13}{:>11}{:>17}{:>8}{:>8}{:>10}{:>8}\n", "mode", "median ms", "range",
                   "ratio", "valid", "agrees", "right")};
   for (const Lane& lane : lanes) {
     const double median = quantile(lane.times, 0.5);
@@ -99,15 +99,15 @@ Report compare_modes(Engine& engine, Request request, const Json& expected, Inde
         {"valid", lane.valid},    {"agreeing", lane.agreeing},
         {"right", lane.right},    {"labelled", labelled * repeats},
         {"samples", lane.samples}};
-    report.text += fmt::format(
+    report.text += std::format(
         "{:<13}{:>11.0f}{:>17}{:>8}{:>8}{:>10}{:>8}\n", lane.name, median,
-        fmt::format("{:.0f}-{:.0f}", quantile(lane.times, 0), quantile(lane.times, 1)),
-        valid ? fmt::format("{:.2f}x", ratio) : "none", fmt::format("{}/{}", lane.valid, repeats),
-        fmt::format("{}/{}", lane.agreeing, questions * repeats),
-        labelled > 0 ? fmt::format("{}/{}", lane.right, labelled * repeats) : "-");
+        std::format("{:.0f}-{:.0f}", quantile(lane.times, 0), quantile(lane.times, 1)),
+        valid ? std::format("{:.2f}x", ratio) : "none", std::format("{}/{}", lane.valid, repeats),
+        std::format("{}/{}", lane.agreeing, questions * repeats),
+        labelled > 0 ? std::format("{}/{}", lane.right, labelled * repeats) : "-");
   }
   report.text +=
-      fmt::format("\nLargest gap between shared and independent probabilities: {}\n", gap);
+      std::format("\nLargest gap between shared and independent probabilities: {}\n", gap);
   return report;
 }
 

@@ -1,10 +1,11 @@
-#include <fmt/format.h>
 
 #include <cmath>
+#include <format>
 #include <random>
 
 #include "backend/cpu/cpu_backend.h"
 #include "base/fail.h"
+#include "base/join.h"
 #include "cli/bench/bench.h"
 
 namespace sayso::cli {
@@ -56,13 +57,13 @@ Report time_workloads(Engine& engine, const std::vector<std::string>& only, Inde
   for (const Workload& work : kWorkloads) names.push_back(work.name);
   for (const std::string& name : only) {
     if (std::ranges::count(names, name) == 0) {
-      fail(ErrorCode::invalid, "--work {} is not one of {}", name, fmt::join(names, ", "));
+      fail(ErrorCode::invalid, "--work {} is not one of {}", name, join(names, ", "));
     }
   }
   const EngineInfo& info = engine.info();
   const bool on_cpu = info.gpu.empty();  // a GPU's peak is not measured
   const double peak = on_cpu ? cpu::measure_peak(cpu::select_isa(info.isa), info.threads) : NAN;
-  const std::string processor = on_cpu ? fmt::format("{}, {} threads; int8 peak {:.0f} Gop/s",
+  const std::string processor = on_cpu ? std::format("{}, {} threads; int8 peak {:.0f} Gop/s",
                                                      info.isa, info.threads, peak / 1e9)
                                        : info.gpu;
   Report report{{{"model", info.name},
@@ -70,7 +71,7 @@ Report time_workloads(Engine& engine, const std::vector<std::string>& only, Inde
                  {"isa", info.isa},
                  {"threads", info.threads},
                  {"peak_gops", peak / 1e9}},
-                fmt::format("{}, {}\n\n{:<14}{:>7}{:>11}{:>19}{:>10}{:>9}\n", info.name, processor,
+                std::format("{}, {}\n\n{:<14}{:>7}{:>11}{:>19}{:>10}{:>9}\n", info.name, processor,
                             "work", "fresh", "median ms", "range", "tokens/s", "of peak")};
   std::mt19937 random(seed);
   for (const Workload& work : kWorkloads) {
@@ -88,10 +89,10 @@ Report time_workloads(Engine& engine, const std::vector<std::string>& only, Inde
                                       {"tokens_per_second", rate},
                                       {"share_of_peak", share},
                                       {"samples", samples}};
-    report.text += fmt::format("{:<14}{:>7}{:>11.1f}{:>19}{:>10.0f}{:>9}\n", work.name, fresh,
+    report.text += std::format("{:<14}{:>7}{:>11.1f}{:>19}{:>10.0f}{:>9}\n", work.name, fresh,
                                quantile(times, 0.5),
-                               fmt::format("{:.1f}-{:.1f}", quantile(times, 0), quantile(times, 1)),
-                               rate, on_cpu ? fmt::format("{:.0f}%", 100 * share) : "");
+                               std::format("{:.1f}-{:.1f}", quantile(times, 0), quantile(times, 1)),
+                               rate, on_cpu ? std::format("{:.0f}%", 100 * share) : "");
   }
   return report;
 }

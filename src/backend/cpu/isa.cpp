@@ -1,30 +1,16 @@
 #include "backend/cpu/isa.h"
 
-#include <fmt/format.h>
-
-#if defined(__x86_64__)
-#include <cpuid.h>
-#elif defined(__aarch64__)
+#ifdef __aarch64__
 #include <sys/auxv.h>
 #endif
 
 #include "backend/cpu/onednn.h"
 #include "base/fail.h"
+#include "base/join.h"
 
 namespace sayso::cpu {
 
 #if defined(__x86_64__)
-
-namespace {
-
-// Features that not every compiler's __builtin_cpu_supports knows: register `index` of leaf 7.
-bool extended_feature(unsigned subleaf, int index, int bit) {
-  unsigned registers[4] = {};
-  __get_cpuid_count(7, subleaf, registers, registers + 1, registers + 2, registers + 3);
-  return (registers[index] >> bit & 1) != 0;
-}
-
-}  // namespace
 
 std::vector<Isa> available_isas() {
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
@@ -35,13 +21,12 @@ std::vector<Isa> available_isas() {
   std::vector<Isa> isas;
   if (has_avx512) {
     isas.push_back({"avx512-vnni", &avx512_vnni::kKernels});
-#ifdef SAYSO_ONEDNN
     // oneDNN is the way to AMX's matrix units. Without them it is slower than our own kernel.
-    const bool has_amx = extended_feature(0, 3, 25);
+    const bool has_amx = __builtin_cpu_supports("amx-int8");
     isas.insert(has_amx ? isas.begin() : isas.end(), {"onednn", &onednn_kernels()});
-#endif
   }
-  if (has_avx2 && extended_feature(1, 0, 4)) isas.push_back({"avx-vnni", &avx_vnni::kKernels});
+  if (has_avx2 && __builtin_cpu_supports("avxvnni"))
+    isas.push_back({"avx-vnni", &avx_vnni::kKernels});
   if (has_avx2) isas.push_back({"avx2", &avx2::kKernels});
   if (__builtin_cpu_supports("sse4.2")) isas.push_back({"sse4", &sse4::kKernels});
   return isas;
@@ -72,9 +57,7 @@ Isa select_isa(std::string_view name) {
     names.push_back(isa.name);
   }
   fail(ErrorCode::invalid, "the instruction set \"{}\" is not available; this processor has: {}",
-       name,
-       names.empty() ? "none that Sayso needs (SSE4.2 or later)"
-                     : fmt::format("{}", fmt::join(names, ", ")));
+       name, names.empty() ? "none that Sayso needs (SSE4.2 or later)" : join(names, ", "));
 }
 
 }  // namespace sayso::cpu

@@ -1,8 +1,7 @@
 #include "backend/cuda/self_check.h"
 
-#include <fmt/core.h>
-
 #include <deque>
+#include <format>
 #include <functional>
 #include <map>
 #include <random>
@@ -16,9 +15,10 @@ constexpr Index kVocabulary = 100;
 
 using Results = std::map<std::string, std::vector<float>>;  // by operation
 
-// The same sequence for every instance.
 class Numbers {
  public:
+  explicit Numbers(unsigned seed) : random_(seed) {}
+
   std::vector<float> values(Index count, float spread = 1, float mean = 0) {
     std::uniform_real_distribution<float> uniform(mean - spread, mean + spread);
     std::vector<float> made(count);
@@ -27,8 +27,8 @@ class Numbers {
   }
   Norm norm(Index width) { return {values(width, 0.5F, 1), 1e-5F}; }
 
-  Tensor matrix(Index rows, Index width) {
-    const std::vector<float> made = values(rows * width, 0.1F);
+  Tensor matrix(Index rows, Index width, float spread = 0.1F) {
+    const std::vector<float> made = values(rows * width, spread);
     const Bytes bytes = std::as_bytes(std::span(made));
     return keep("F32", rows, width, {bytes.begin(), bytes.end()});
   }
@@ -49,14 +49,14 @@ class Numbers {
     return view_tensor(std::to_string(kept_.size()), *find_weight_type(type), shape, kept);
   }
 
-  std::mt19937 random_{1};
+  std::mt19937 random_;
   std::deque<std::vector<std::byte>> kept_;
 };
 
 // Each operation gets inputs of its own from the host, so that an error shows where it arises.
 class Exercise {
  public:
-  explicit Exercise(Backend& backend) : backend_(backend) {
+  Exercise(Backend& backend, unsigned seed) : backend_(backend), numbers_(seed) {
     add_tables();
     add_linears();
     add_row_operations();
@@ -146,7 +146,7 @@ class Exercise {
   void add_tables() {
     for (const WeightType& type : weight_types()) {
       const auto table = shared(backend_.make_table(numbers_.blocks(type.name, kRows, kWidth)));
-      add(fmt::format("decoding {}", type.name),
+      add(std::format("decoding {}", type.name),
           [=, this](const Rows& /*in*/, Rows& out) { backend_.embed(*table, {2}, out); });
     }
     add("adding positions",
@@ -169,7 +169,7 @@ class Exercise {
       if (activation == gelu) spec.input_bounds = spec.output_bounds = {-1, 1};
       const auto linear = shared(backend_.make_linear(spec));
       add(
-          fmt::format("a product of {} inputs", width),
+          std::format("a product of {} inputs", width),
           [=, this](const Rows& in, Rows& out) {
             width == 512 ? backend_.project_onto(*linear, in, out)
                          : backend_.project(*linear, in, out);
@@ -198,7 +198,7 @@ class Exercise {
       for (Index pair = 0; pair < 24; ++pair) spec.axes.push_back(pair % 3);
       const auto layer = shared(backend_.make_attention(spec));
       add(
-          fmt::format("attention in {} dimensions", dim),
+          std::format("attention in {} dimensions", dim),
           [=, this](const Rows& in, Rows& out) {
             backend_.remember(*layer, in);
             backend_.attend(*layer, in, out);
@@ -207,12 +207,14 @@ class Exercise {
     }
   }
 
+  // An early row's output is proportional to q . k, and normalising one near zero would magnify its
+  // rounding without bound. Large filters make SiLU's results mostly positive, and so that product.
   void add_recurrence() {
     RecurrenceSpec spec{1, 2, 4, 64, kWidth / 4};
-    spec.filters = numbers_.matrix(spec.channels(), 4);
+    spec.filters = numbers_.matrix(spec.channels(), 4, 4);
     spec.decay_rates = numbers_.values(4, 0.1F, -0.1F);
     spec.decay_biases = numbers_.values(4);
-    spec.out_norm = {numbers_.norm(spec.value_dim).gains, 1e-12F};
+    spec.out_norm = numbers_.norm(spec.value_dim);
     const auto layer = shared(backend_.make_recurrence(spec));
     add(
         "the delta rule",
@@ -278,16 +280,16 @@ double relative_error(std::span<const float> got, std::span<const float> expecte
 
 }  // namespace
 
-std::string self_check(Backend& tried, bool int8, Backend& reference) {
+std::string self_check(Backend& tried, bool int8, Backend& reference, unsigned seed) {
   const double limit = int8 ? 0.03 : 1e-4;
-  const Results expected = Exercise(reference).run(kRows);
-  Exercise exercise(tried);
+  const Results expected = Exercise(reference, seed).run(kRows);
+  Exercise exercise(tried, seed);
   const Results whole = exercise.run(kRows);
   const Results in_parts = exercise.run(50);
   for (const auto& [name, got] : whole) {
     const double error = relative_error(got, expected.at(name));
     if (!(error <= limit))
-      return fmt::format("{} is off by {:.2g} of the CPU's result", name, error);
+      return std::format("{} is off by {:.2g} of the CPU's result", name, error);
     if (got != in_parts.at(name)) return name + " gives other bits in another batch";
   }
   return {};

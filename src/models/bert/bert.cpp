@@ -96,7 +96,7 @@ class Bert final : public Model {
   Layer load_layer(ModelReader& reader, Index index, Index hidden, float epsilon) {
     const Index width = shape_.width;
     const auto name = [&](const char* module) {
-      return named(fmt::format("encoder.layer.{}.{}", index, module));
+      return named(std::format("encoder.layer.{}.{}", index, module));
     };
     const auto square = [&](const char* module) { return reader.part(name(module), width, width); };
     const auto key = square("attention.self.key");

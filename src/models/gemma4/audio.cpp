@@ -22,7 +22,7 @@ class Halving {
  public:
   Halving(ModelReader& reader, Backend& backend, int index, Index inputs)
       : backend_(backend), inputs_(inputs) {
-    const Name prefix = stem_named(fmt::format("layer{}", index), fmt::format("conv1d.{}", index));
+    const Name prefix = stem_named(std::format("layer{}", index), std::format("conv1d.{}", index));
     outputs_ = reader.size_of(prefix + Name{".norm", ".norm"});
     norm_ = {reader.norm(prefix + Name{".norm", ".norm"}, outputs_, 0).gains,
              std::vector<float>(outputs_), kTowerEpsilon};

@@ -12,8 +12,8 @@ namespace {
 
 constexpr Index kReach = 12;  // the rows that one sees, itself among them
 
-Name layer_named(Index layer) {
-  return {fmt::format("audio_tower.layers.{}.", layer), fmt::format("a.blk.{}.", layer)};
+Name conformer_layer(Index layer) {
+  return {std::format("audio_tower.layers.{}.", layer), std::format("a.blk.{}.", layer)};
 }
 
 float softplus(float x) {
@@ -52,14 +52,14 @@ Conformer::Conformer(ModelReader& reader, Backend& backend, Index width)
   }
   for (std::unique_ptr<Rows>& rows : rows_) rows = backend.make_rows(width);
   do {
-    const Name prefix = layer_named(layers());
+    const Name prefix = conformer_layer(layers());
     Layer& layer = layers_.emplace_back();
     layer.first = read_feed_forward(reader, prefix, false);
     read_attention(reader, prefix, layer);
     read_convolution(reader, prefix, layer);
     layer.second = read_feed_forward(reader, prefix, true);
     layer.norm = reader.norm(prefix + Name{"norm_out", "ln2"}, width, kTowerEpsilon);
-  } while (reader.has_weights(layer_named(layers()) + Name{"norm_out", "ln2"}));
+  } while (reader.has_weights(conformer_layer(layers()) + Name{"norm_out", "ln2"}));
 }
 
 Conformer::FeedForward Conformer::read_feed_forward(ModelReader& reader, const Name& layer,

@@ -15,7 +15,7 @@ Name named(const std::string& safetensors, const std::string& gguf) {
 }
 
 Name layer_named(Index layer) {
-  return named(fmt::format("encoder.layers.{}.", layer), fmt::format("blk.{}.", layer));
+  return named(std::format("encoder.layers.{}.", layer), std::format("blk.{}.", layer));
 }
 
 // Each half of a head is turned on its own, so its quarters are the pairs' first and second members

@@ -60,7 +60,7 @@ Config Config::read(ModelReader& reader) {
   // The layers that predict further tokens come last, and are of no use for reading.
   for (Index extra = reader.count_or_zero({"", "nextn_predict_layers"});
        extra > 0 && config.layers > 1; --extra) {
-    reader.ignore({"", fmt::format("blk.{}.", --config.layers)});
+    reader.ignore({"", std::format("blk.{}.", --config.layers)});
   }
   reader.ignore({"mtp.", ""});
   reader.require({"hidden_act", ""}, "silu");

@@ -24,7 +24,7 @@ std::vector<PlainEncoder::LayerWeights> read_layers(ModelReader& reader, Index w
   std::vector<PlainEncoder::LayerWeights> layers;
   const Index hidden = reader.rows_of(named("blocks.0.mlp.linear_fc1", "v.blk.0.ffn_up"));
   for (Index i = 0; i < reader.count({"/vision_config/depth", "vision.block_count"}); ++i) {
-    const Name prefix = named(fmt::format("blocks.{}.", i), fmt::format("v.blk.{}.", i));
+    const Name prefix = named(std::format("blocks.{}.", i), std::format("v.blk.{}.", i));
     auto all = reader.part(prefix + Name{"attn.qkv", "attn_qkv"}, 3 * width, width);
     for (Index row = 0; row < 3 * width; ++row)
       all.order.push_back((row + width) % (3 * width));  // queries last

@@ -64,7 +64,7 @@ class Vision final : public Tower {
     std::vector<PlainEncoder::LayerWeights> layers;
     for (Index i = 0; i < reader.count(setting("num_hidden_layers")); ++i) {
       const auto name = [&](const char* module) {
-        return named(fmt::format("encoder.layers.{}.{}", i, module));
+        return named(std::format("encoder.layers.{}.{}", i, module));
       };
       const auto square = [&](const char* module) {
         return reader.part(name(module), width, width);
@@ -97,7 +97,7 @@ class Vision final : public Tower {
     for (Index y = 0; is_split(size) && y < size.height / tile(); ++y) {
       for (Index x = 0; x < size.width / tile(); ++x) {
         pieces.push_back(
-            {fmt::format("{}{}<row_{}_col_{}>", std::exchange(gap, ""), kBorder, y + 1, x + 1),
+            {std::format("{}{}<row_{}_col_{}>", std::exchange(gap, ""), kBorder, y + 1, x + 1),
              grid_.groups()});
       }
       gap = "\n";

@@ -37,8 +37,7 @@ HWY_INLINE Floats over_half(const float* x, const Term& term, const Join& join) 
 }
 
 HWY_INLINE Floats half_squares(const float* x) {
-  return over_half(
-      x, [](Floats v) { return v * v; }, [](Floats a, Floats b) { return a + b; });
+  return over_half(x, [](Floats v) { return v * v; }, [](Floats a, Floats b) { return a + b; });
 }
 
 // The least step of rounding at which a row keeps within its bound.

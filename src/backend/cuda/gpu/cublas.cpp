@@ -16,7 +16,7 @@ namespace sayso::cuda {
 namespace {
 
 void* find(const char* name) {
-  static const std::string file = fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR);
+  static const std::string file = std::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR);
   void* library = dlopen(file.c_str(), RTLD_LAZY);
   void* function = library != nullptr ? dlsym(library, name) : nullptr;
   if (function == nullptr) fail(ErrorCode::unavailable, "cuBLASLt cannot be loaded: {}", dlerror());

@@ -69,7 +69,7 @@ SAYSO_DEVICE void multiply(const Tile<float>& a, const Tile<float>& b, int depth
       if (i / 2 * 8 >= columns) continue;
       const int c = first + i / 2 * 8 + i % 2;
       const float right = Right == Lying::by_column ? b.at[c][k] : b.at[k][c];
-      float(&four)[4] = sums.at[i / 2];
+      float (&four)[4] = sums.at[i / 2];
       four[i % 2] = fmaf(upper[k], right, four[i % 2]);
       four[2 + i % 2] = fmaf(lower[k], right, four[2 + i % 2]);
     }
