@@ -6,6 +6,9 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 # That copy is hidden from the system's, which Poppler, oneDNN and the users' own code go on using.
 # libgcc stays shared: an exception needs one unwinder on both sides.
 add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
+if(NOT SAYSO_FUZZER)  # whose runtime has to export its operator new
+  add_link_options(LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+endif()
 
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)

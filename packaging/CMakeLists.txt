@@ -8,8 +8,6 @@ add_library(sayso_library SHARED $<TARGET_OBJECTS:sayso_base> $<TARGET_OBJECTS:s
 target_link_libraries(sayso_library PRIVATE sayso_engine sayso_hub -Wl,--no-undefined)
 file(GLOB headers ${PROJECT_SOURCE_DIR}/include/sayso/*.h)
 target_sources(sayso_library PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})
-# Or an older compiler's copy of a template, in the user's program, would stand in for ours.
-target_link_options(sayso_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_compile_features(sayso_library INTERFACE cxx_std_20)
 set_target_properties(sayso_library PROPERTIES OUTPUT_NAME sayso EXPORT_NAME sayso
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -27,8 +27,11 @@ std::unique_ptr<Backend> reference() {
 
 TEST_P(Cuda, PassesItsSelfCheckOnAnyDraw) {
   EXPECT_EQ(cuda::self_check(*make_backend(false), false, *reference()), "");
-  for (unsigned seed = 1; seed <= 10; ++seed)
-    EXPECT_EQ(cuda::self_check(*make_backend(true), true, *reference(), seed), "") << seed;
+  for (unsigned seed = 1; seed <= 10; ++seed) {
+    WeightCache own;  // since every draw has the same names for its weights
+    EXPECT_EQ(cuda::self_check(*GetParam().make_backend(2, &own), true, *reference(), seed), "")
+        << seed;
+  }
 }
 
 TEST_P(Cuda, ASelfCheckNoticesTheLesserPrecision) {
