@@ -15,6 +15,8 @@
 #include "cli/evaluate.h"
 #include "cli/media_options.h"
 #include "cli/model_options.h"
+#include "cli/row_files.h"
+#include "decision/state.h"
 #include "decision/systemone.h"
 #include "decision/workflow.h"
 #include "learn/fit.h"
@@ -48,10 +50,20 @@ Request workflow_from(const std::string& body) {
   return workflow;
 }
 
-std::vector<LabelledRow> labelled_rows(const fs::path& path, const Request& workflow) {
-  RowReader reader(path, {}, workflow.questions);
-  return read_labelled_rows(reader, workflow);
-}
+// Labelled rows as Python names them.
+struct Rows {
+  std::vector<std::string> paths;
+  bool named;  // or else a temporary file
+  std::vector<std::string> columns;
+  std::string encoding;
+  std::string sheet;
+  fs::path decoders;
+
+  [[nodiscard]] std::vector<LabelledRow> read(const Request& workflow) const {
+    const cli::RowFiles files{{{}, columns, encoding}, sheet, decoders};
+    return files.read_labelled(paths, workflow, named);
+  }
+};
 
 // The inverse of errors.from_json.
 Json error_json(const Error& error) {
@@ -121,10 +133,10 @@ class LoadedEngine {
         results[index] = {{"error", error_json(error)}};
       }
     };
-    std::vector<std::string> texts;
+    std::vector<State> texts;
     for (std::size_t i = 0; i < states.size(); ++i)
       attempt(i, [&] {
-        texts.push_back(Field(parse_json(states[i], kRequestLimits)).tagged("state").content());
+        texts.push_back(read_state(Field(parse_json(states[i], kRequestLimits)).tagged("state")));
       });
     std::vector<std::future<Reply>> replies =
         engine_->start_many(workflow, texts, stop.get_token());
@@ -142,11 +154,9 @@ class LoadedEngine {
     return engine_->read(prompts, candidates, Mode::shared, stop.get_token());
   }
 
-  std::string evaluate(const std::string& body, const fs::path& rows,
-                       const std::stop_source& stop) {
+  std::string evaluate(const std::string& body, const Rows& rows, const std::stop_source& stop) {
     const Request workflow = workflow_from(body);
-    return to_text(
-        cli::evaluate(*engine_, workflow, labelled_rows(rows, workflow), {}, stop.get_token()));
+    return to_text(cli::evaluate(*engine_, workflow, rows.read(workflow), {}, stop.get_token()));
   }
 
   [[nodiscard]] const EngineInfo& info() const { return engine_->info(); }
@@ -158,7 +168,7 @@ class LoadedEngine {
   ConfidenceRule confidence_ = ConfidenceRule::typesafe;
 };
 
-std::string fit(const std::string& body, const fs::path& rows, const fs::path& output,
+std::string fit(const std::string& body, const Rows& rows, const fs::path& output,
                 const Keywords& keywords, const std::stop_source& stop) {
   cli::Options options;
   cli::ModelOptions model;
@@ -168,10 +178,10 @@ std::string fit(const std::string& body, const fs::path& rows, const fs::path& o
   cli::declare_fitting(options, fitting);
   options.flag("overwrite", overwrite, "");
   set_options(options, keywords);
-  refuse_to_overwrite(rows, output);
+  for (const std::string& path : rows.paths) refuse_to_overwrite(path, output);
   check_new_file(output, overwrite);
   const Request workflow = workflow_from(body);
-  const std::vector<LabelledRow> labelled = labelled_rows(rows, workflow);
+  const std::vector<LabelledRow> labelled = rows.read(workflow);
 
   model.source.stop = stop.get_token();
   fitting.progress = [&](std::string_view /*stage*/, Index /*done*/, Index /*total*/) {
@@ -196,6 +206,7 @@ void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
 
 void define(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlocked;
+  reserve_standard_streams();
   nb::set_leak_warnings(false);  // an engine that lives to the end is no leak
   nb::register_exception_translator(raise_as_python);
   module.attr("version") = SAYSO_VERSION;
@@ -203,6 +214,9 @@ void define(nb::module_& module) {
   nb::class_<std::stop_source>(module, "Stop")
       .def(nb::init())
       .def("request", [](std::stop_source& stop) { stop.request_stop(); });
+  nb::class_<Rows>(module, "Rows")
+      .def(nb::init<std::vector<std::string>, bool, std::vector<std::string>, std::string,
+                    std::string, fs::path>());
   nb::class_<EngineInfo>(module, "Info")
       .def_ro("name", &EngineInfo::name)
       .def_ro("architecture", &EngineInfo::architecture)

@@ -1,6 +1,6 @@
 # From options to a loaded engine, which the Python package shares.
-sayso_layer(setup SOURCES evaluate.cpp media_options.cpp model_options.cpp options.cpp terminal.cpp
-            USES sayso_engine sayso_hub sayso_media)
+sayso_layer(setup SOURCES evaluate.cpp media_options.cpp model_options.cpp options.cpp row_files.cpp
+            terminal.cpp USES sayso_engine sayso_hub sayso_media)
 target_include_directories(sayso_setup PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 
 add_library(sayso_commands OBJECT

@@ -29,6 +29,7 @@ std::optional<std::string> next_line() {
 std::optional<Request> prompt_for(Request request) {
   std::cerr << "State (end it with a line that says /run; /quit leaves):\n";
   request.state.clear();
+  request.shape.clear();
   for (auto line = next_line(); line != "/run"; line = next_line()) {
     if (!line) return std::nullopt;
     request.state += (request.state.empty() ? "" : "\n") + *line;
@@ -65,7 +66,8 @@ class Ask final : public Command {
     options.flag("diagnostics", diagnostics_, "Add how each answer was read, and timings");
     options.flag("label-mass", label_mass_,
                  "Add the options' share of the whole vocabulary to that");
-    options.text("output", "FILE", output_, "Also save the reply body");
+    options.text("output", "FILE", output_, "Also save the reply body, in a new file");
+    options.flag("overwrite", overwrite_, "Replace that file if it exists");
     media_.declare(options);
     model_.declare(options);
     model_.declare_towers(options);
@@ -77,11 +79,9 @@ class Ask final : public Command {
     request.explain = explain_;
     request.label_mass |= label_mass_;
     request.diagnostics |= diagnostics_ || label_mass_;
-    if (!output_.empty() && source_.reads_from(output_)) {
-      fail(ErrorCode::invalid, "--output {} would overwrite the request", output_);
-    }
-    refuse_to_overwrite(model_.profile_path, output_);
-    if (!output_.empty()) File(output_, O_WRONLY | O_CREAT);  // fails now, and not after the work
+    protect(source_.files(), output_);
+    protect(model_.files(), output_);
+    if (!output_.empty()) check_new_file(output_, overwrite_);
     model_.engine.towers = may_need_senses(source_.attachments());
     // Media need the language model, also where a profile's encoder would do for text.
     const std::unique_ptr<Engine> engine =
@@ -126,6 +126,7 @@ class Ask final : public Command {
   bool explain_ = false;
   bool diagnostics_ = false;
   bool label_mass_ = false;
+  bool overwrite_ = false;
   std::string output_;
   std::optional<File> saved_;
 };

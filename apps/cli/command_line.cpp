@@ -26,7 +26,8 @@ const CLI::Option* declare(CLI::App& app, const Options::Option& option) {
   if (option.kind == Kind::flag) return app.add_flag(names, option.help)->group(option.group);
   CLI::Option* added =
       app.add_option(option.kind == Kind::positional ? option.names : names, option.help);
-  if (option.kind == Kind::list) added->take_all();
+  if (option.repeats) added->take_all();
+  if (option.repeats && option.kind == Kind::positional) added->expected(-1)->allow_extra_args();
   return added->type_name(option.placeholder)->group(option.group);
 }
 
@@ -64,7 +65,7 @@ void apply(const Options::Option& option, const CLI::Option& parsed, const Confi
     }
   }
   try {
-    if (values.size() > 1 && option.kind != Kind::list) {
+    if (values.size() > 1 && !option.repeats) {
       fail(ErrorCode::invalid, "takes one value, not {}", values.size());
     }
     for (const std::string& value : values) option.set(value);
@@ -116,6 +117,7 @@ Command* parse_command_line(const std::vector<std::unique_ptr<Command>>& command
     for (const Options::Option& option : command->options.all()) {
       apply(option, *declared[&option], config, command->name);
     }
+    command->config_path = config_path;
     return command.get();
   }
   std::print("{}", app.help());

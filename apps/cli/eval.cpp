@@ -17,7 +17,7 @@ namespace {
 class Eval final : public Command {
  public:
   Eval() : Command("eval", "Measure accuracy and calibration on labelled rows") {
-    source_.declare(options, "Labelled rows as JSON Lines or CSV");
+    source_.declare(options, "Files of labelled rows: JSON Lines, CSV or XLSX", true);
     options.integer("limit", limit_, 1, 1 << 30, "Take only the first rows");
     options.group("Output");
     options.flag("json", json_, "Print the report as JSON");
@@ -30,11 +30,14 @@ class Eval final : public Command {
   }
 
   int run() override {
+    source_.read_questions(model_.profile().get());
     rows_ = source_.read_labelled();
     rows_.resize(std::min(rows_.size(), limit_));
-    for (const std::string& path : {predictions_path_, report_path_})
-      refuse_to_overwrite(model_.profile_path, path);
-    source_.check_outputs(predictions_path_, report_path_, overwrite_);
+    for (const std::string& path : {predictions_path_, report_path_}) {
+      protect(source_.files(), path);
+      protect(model_.files(), path);
+    }
+    check_outputs(predictions_path_, report_path_, overwrite_);
     for (std::size_t i = 0; i < source_.workflow.questions.size(); ++i) {
       const auto labelled = [&](const LabelledRow& row) {
         return !row.question && !row.expected[i].empty();
@@ -45,7 +48,7 @@ class Eval final : public Command {
     const bool own_questions =
         std::ranges::any_of(rows_, [](const LabelledRow& row) { return row.question.has_value(); });
     const std::unique_ptr<Engine> engine = model_.load(own_questions ? nullptr : &source_.workflow);
-    const Json report = source_.in_file([&] { return answer_rows(*engine); });
+    const Json report = answer_rows(*engine);
     if (!report_path_.empty()) save_text(report_path_, evaluation_page(report));
     print(json_ ? to_text(report) + "\n" : draw_evaluation(report));
     return 0;

@@ -12,7 +12,7 @@ Json evaluate(Engine& engine, const Request& workflow, std::span<const LabelledR
               const RowObserver& observe, const std::stop_token& stop) {
   constexpr std::size_t kRowsInFlight = 32;  // enough to fill passes with short rows
   for (const LabelledRow& row : rows)        // so that a long run does not fail near its end
-    at_line(row.line, [&] { check_fits(engine, row.request(workflow)); });
+    at_place(row.place, [&] { check_fits(engine, row.request(workflow)); });
 
   Evaluation evaluation;
   std::deque<std::future<Reply>> in_flight;

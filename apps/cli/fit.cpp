@@ -64,7 +64,7 @@ std::string draw_fit(const Json& summary) {
 class FitCommand final : public Command {
  public:
   FitCommand() : Command("fit", "Learn calibrated answers and thresholds from labelled rows") {
-    source_.declare(options, "Labelled rows as JSON Lines or CSV");
+    source_.declare(options, "Files of labelled rows: JSON Lines, CSV or XLSX", true);
     declare_fitting(options, fit_);
     options.group("Output");
     options.text("output", "FILE", profile_path_, "The new profile");
@@ -78,10 +78,15 @@ class FitCommand final : public Command {
   int run() override {
     if (profile_path_.empty()) fail(ErrorCode::invalid, "name the new profile with --output");
     if (report_path_.empty()) report_path_ = profile_path_ + ".html";
+    source_.read_questions(nullptr);
     const std::vector<LabelledRow> rows = source_.read_labelled();
     if (source_.workflow.questions.empty())
       fail(ErrorCode::invalid, "give the questions with --workflow");
-    source_.check_outputs(profile_path_, report_path_, overwrite_);
+    for (const std::string& path : {profile_path_, report_path_}) {
+      protect(source_.files(), path);
+      protect(model_.files(), path);
+    }
+    check_outputs(profile_path_, report_path_, overwrite_);
 
     const std::unique_ptr<Engine> engine = model_.load_for_fitting();
     std::optional<Progress> progress;
@@ -89,8 +94,7 @@ class FitCommand final : public Command {
       if (!progress || progress->label() != stage) progress.emplace(std::string(stage), "rows");
       progress->update(done, static_cast<double>(done) / static_cast<double>(total));
     };
-    Fit fit = source_.in_file(
-        [&] { return fit_profile(engine->features(), source_.workflow, rows, fit_); });
+    Fit fit = fit_profile(engine->features(), source_.workflow, rows, fit_);
     progress.reset();
     model_.pin_revisions(fit.profile);
     save_text(profile_path_, to_text(profile_json(fit.profile)) + "\n");

@@ -2,6 +2,7 @@
 #include <format>
 
 #include "backend/cpu/isa.h"
+#include "base/files.h"
 #include "base/join.h"
 #include "base/system.h"
 #include "cli/command_line.h"
@@ -18,6 +19,7 @@ int exit_code(ErrorCode code) {
     case ErrorCode::invalid:
     case ErrorCode::too_many_tokens:
     case ErrorCode::unavailable:
+    case ErrorCode::failed:
       return 2;
     case ErrorCode::not_found:
     case ErrorCode::bad_model:
@@ -51,6 +53,7 @@ int run(int argc, char** argv) {
 }  // namespace sayso::cli
 
 int main(int argc, char** argv) {
+  sayso::reserve_standard_streams();
   try {
     return sayso::cli::run(argc, argv);
   } catch (const sayso::Error& error) {

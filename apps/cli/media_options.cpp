@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "cli/terminal.h"
 #include "hub/http.h"
+#include "text/unicode.h"
 
 namespace sayso::cli {
 
@@ -41,11 +42,14 @@ void MediaSource::declare(Options& options) {
                  "Seconds for each piece of audio (120)");
 }
 
+// The path of a binary that an upgrade has replaced ends in " (deleted)", so it cannot be resolved.
+std::filesystem::path folder_of_program() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
 MediaOptions MediaSource::options() const {
   MediaOptions media = media_;
-  // The path of a binary that an upgrade has replaced ends in " (deleted)", so it cannot be
-  // resolved.
-  media.decoders = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  media.decoders = folder_of_program();
   if (!transcriber_.url.empty()) media.transcribe = transcriber_;
   return media;
 }
@@ -61,7 +65,7 @@ Evidence MediaSource::read(std::span<const Attachment> files, const EngineInfo& 
   return evidence;
 }
 
-// The service's address and its replies are the operator's, so no error repeats them.
+// The service's address and key are the operator's, so no error repeats them.
 std::string MediaSource::Transcriber::operator()(std::string_view wav,
                                                  const std::stop_token& stop) const {
   HttpRequest request{.url = url, .bearer_token = api_key, .seconds = timeout, .stop = stop};
@@ -70,21 +74,26 @@ std::string MediaSource::Transcriber::operator()(std::string_view wav,
   std::string body;
   request.sink = [&](std::string_view part) {
     if (body.append(part).size() > 1 << 20)
-      fail(ErrorCode::unavailable, "the transcription service's reply is larger than 1 MiB");
+      fail(ErrorCode::failed, "the transcription service's reply is larger than 1 MiB");
   };
   const HttpReply reply = HttpClient().send(request);
   if (stop.stop_requested()) throw cancellation();
   if (!reply.failure.empty())
-    fail(ErrorCode::unavailable,
+    fail(ErrorCode::failed,
          "the transcription service cannot be reached, or took more than {} seconds", timeout);
-  const bool bad_file =
-      reply.status == 400 || reply.status == 413 || reply.status == 415 || reply.status == 422;
-  if (!reply.ok())
-    fail(bad_file ? ErrorCode::invalid : ErrorCode::unavailable,
-         "the transcription service refused it with status {}", reply.status);
+  if (!reply.ok()) {
+    const bool bad_file = std::ranges::contains(std::array{400, 413, 415, 422}, reply.status);
+    const std::string reason = reply.reason();
+    fail(bad_file               ? ErrorCode::invalid
+         : reply.is_transient() ? ErrorCode::failed
+                                : ErrorCode::unavailable,
+         "the transcription service refused it with status {}{}{:.300}{}", reply.status,
+         reason.empty() ? "" : ": ", api_key.empty() ? reason : replace_all(reason, api_key, "KEY"),
+         bad_file || reply.is_transient() ? "" : "; check the --transcription options");
+  }
   const Json json = Json::parse(body, nullptr, false);
   if (!json.is_object() || !json.value("text", Json()).is_string())
-    fail(ErrorCode::unavailable, "the transcription service's reply has no text");
+    fail(ErrorCode::failed, "the transcription service's reply has no text");
   return json["text"];
 }
 

@@ -6,6 +6,8 @@
 
 namespace sayso::cli {
 
+std::filesystem::path folder_of_program();  // where the decoders are too
+
 // The options that say how attachments are read.
 class MediaSource {
  public:

@@ -43,7 +43,17 @@ fs::path ModelSource::fetch(const std::string& model, const std::string& at, boo
     if (!progress || progress->label() != file) progress.emplace(std::string(file), "MB", 1e6);
     progress->update(done, static_cast<double>(done) / static_cast<double>(total));
   };
-  return fetch_model(model, {at.empty() ? HubOptions().revision : at, offline_, refresh, show});
+  return fetch_model(model, {at.empty() ? HubOptions().revision : at, offline_, refresh, show,
+                             notify, stop, needs_chat_template});
+}
+
+bool ModelSource::is_on_disk(const std::string& model) const {
+  try {
+    fetch_model(model, {revision.empty() ? HubOptions().revision : revision, true, false, {}});
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void ModelOptions::declare(Options& options, bool takes_profile) {
@@ -131,11 +141,13 @@ std::unique_ptr<Engine> ModelOptions::load(const Request* only) {
       const Routing routing(*only, fitted);
       if (!routing.needs_language_model()) model = kNone;
       if (!routing.needs_encoder()) encoder = kNone;
-      if (const std::vector<Question>& plain = routing.plain().questions; !plain.empty()) {
-        notify(std::format(
-            "{} of {} questions are not in the profile and get the plain reading; the first is {}",
-            plain.size(), only->questions.size(), plain.front().id));
-      }
+    }
+    // Gigabytes are not downloaded for the questions that a profile of the encoder does not cover.
+    if (fitted->language_model.empty() && !source.name && model != kNone &&
+        !source.is_on_disk(model)) {
+      notify(std::format(
+          "only the profile's questions can be answered; for others, give --model {}", model));
+      model = kNone;
     }
   }
   if (!fs::exists(model)) options.name = model;
@@ -159,7 +171,8 @@ void ModelOptions::pin_revisions(Profile& fitted) const {
 }
 
 std::unique_ptr<Engine> ModelOptions::load(EngineOptions options, const std::string& model,
-                                           const std::string& encoder) const {
+                                           const std::string& encoder) {
+  source.needs_chat_template = options.chat_format == "auto";
   const Profile none;
   const Profile& fitted = options.profile ? *options.profile : none;
   const bool pinned = source.revision.empty() && model == fitted.language_model;

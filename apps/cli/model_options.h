@@ -20,10 +20,12 @@ class ModelSource {
   // A model's local path, downloaded with a progress bar if need be. `at` is a revision, or empty.
   [[nodiscard]] std::filesystem::path fetch(const std::string& model, const std::string& at,
                                             bool refresh = false) const;
+  [[nodiscard]] bool is_on_disk(const std::string& model) const;
 
   std::optional<std::string> name;
   std::string revision;  // of that model, and not of an encoder
   std::stop_token stop;  // ends a download
+  bool needs_chat_template = true;
 
  private:
   bool offline_ = false;
@@ -43,6 +45,11 @@ class ModelOptions {
   // Records the commits that it loaded, so that the profile outlives changes on the hub.
   void pin_revisions(Profile& fitted) const;
 
+  // Those that it names, which no output may replace.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const {
+    return {profile_path, source.name.value_or(""), mmproj_};
+  }
+
   // Null without --profile.
   const std::shared_ptr<const Profile>& profile();
 
@@ -53,7 +60,7 @@ class ModelOptions {
 
  private:
   [[nodiscard]] std::unique_ptr<Engine> load(EngineOptions options, const std::string& model,
-                                             const std::string& encoder) const;
+                                             const std::string& encoder);
 
   std::optional<std::string> encoder_;
   std::string mmproj_;

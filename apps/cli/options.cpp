@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/fail.h"
+#include "base/files.h"
 #include "base/join.h"
 #include "text/unicode.h"
 
@@ -62,6 +63,12 @@ Index Options::parse_word(const std::string& text, std::span<const std::string_v
     fail(ErrorCode::invalid, "\"{}\" is not one of {}", text, join(words, ", "));
   }
   return found - words.begin();
+}
+
+void Command::protect(const std::vector<std::filesystem::path>& inputs,
+                      const std::filesystem::path& output) const {
+  refuse_to_overwrite(config_path, output);
+  for (const std::filesystem::path& input : inputs) refuse_to_overwrite(input, output);
 }
 
 }  // namespace sayso::cli

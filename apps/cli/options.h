@@ -22,13 +22,8 @@ bool parse_flag(const std::string& text);
 // level.
 class Options {
  public:
-  enum class Kind {
-    value,
-    secret,
-    list,
-    flag,
-    positional
-  };  // an empty variable counts for a secret only
+  // An empty variable counts for a secret only.
+  enum class Kind { value, secret, list, flag, positional };
   struct Option {
     std::string names;  // without dashes; "a,b" makes b another name for a
     Kind kind;
@@ -36,6 +31,7 @@ class Options {
     std::string help;
     std::string group;
     std::function<void(const std::string&)> set;
+    bool repeats = kind == Kind::list;
 
     [[nodiscard]] std::string name() const { return names.substr(0, names.find(',')); }
   };
@@ -64,6 +60,12 @@ class Options {
                   const std::string& help) {
     add(name, Kind::positional, placeholder, help,
         [&target](const std::string& value) { target = value; });
+  }
+  void positionals(const std::string& name, const std::string& placeholder,
+                   std::vector<std::string>& target, const std::string& help) {
+    add(name, Kind::positional, placeholder, help,
+        [&target](const std::string& value) { target.push_back(value); });
+    all_.back().repeats = true;
   }
   void flag(const std::string& names, bool& target, const std::string& help) {
     add(names, Kind::flag, "", help,
@@ -116,6 +118,11 @@ class Command {
 
   virtual int run() = 0;  // returns the exit code
 
+  // Throws if an output is the config file or one of these inputs.
+  void protect(const std::vector<std::filesystem::path>& inputs,
+               const std::filesystem::path& output) const;
+
+  std::string config_path;
   std::string name;
   std::string summary;
   Options options;

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/files.h"
+#include "decision/state.h"
 #include "decision/systemone.h"
 #include "decision/workflow.h"
 #include "media/attachment_fields.h"
@@ -125,20 +126,19 @@ Request RequestSource::read(bool needs_state) {
   } else if (!call_path_.empty()) {
     read_call(Field(read_json_argument(call_path_)), request);
   } else if (needs_state && (state_in(root) || attachments_.empty())) {
-    request.state = state_in(root).content();
+    set_state(request, read_state(state_in(root)));
   }
   if (needs_state) validate(request);
   return request;
 }
 
-bool RequestSource::reads_from(const fs::path& path) const {
-  std::vector<std::string> sources = {body_path_, input_path_, workflow_path_,
-                                      call_path_, state_path_, "workflow.json"};
-  sources.insert(sources.end(), attached_paths_.begin(), attached_paths_.end());
-  sources.insert(sources.end(), listed_paths_.begin(), listed_paths_.end());
-  std::error_code missing;
-  return std::ranges::any_of(
-      sources, [&](const std::string& source) { return fs::equivalent(source, path, missing); });
+std::vector<fs::path> RequestSource::files() const {
+  std::vector<fs::path> all = {body_path_, input_path_, workflow_path_,
+                               call_path_, state_path_, "workflow.json"};
+  std::ranges::replace(all, "-", "/dev/stdin");
+  all.append_range(attached_paths_);
+  all.append_range(listed_paths_);
+  return all;
 }
 
 }  // namespace sayso::cli

@@ -31,8 +31,8 @@ class RequestSource {
 
   [[nodiscard]] std::span<const Attachment> attachments() const { return attachments_; }
 
-  // Whether `path` is one of the files that the request comes from.
-  [[nodiscard]] bool reads_from(const std::filesystem::path& path) const;
+  // Those that the request may come from.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
 
  private:
   [[nodiscard]] bool asks_by_flags() const {

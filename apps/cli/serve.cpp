@@ -34,6 +34,8 @@ class Serve final : public Command {
                  "Of a request, before and after decompression (32MiB)");
     options.integer("max-queue", server_.max_queue, 1, 4096,
                     "Requests admitted at once; more get a 529 (128)");
+    options.size("request-memory", server_.request_memory,
+                 "To parse and plan the requests in progress; more of them wait (256MiB)");
     options.integer("max-connections", server_.max_connections, 1, 65536, "Open connections (512)");
     options.number("client-timeout", server_.client_timeout, 0.01, 3600,
                    "Seconds to send a head, a body, or to take a reply (15)");
@@ -54,6 +56,7 @@ class Serve final : public Command {
 
   int run() override {
     if (server_.max_body > Index{1} << 30) fail(ErrorCode::invalid, "--max-body: the most is 1GiB");
+    server_.engine = model_.engine;
     server_.confidence = model_.confidence;
     server_.media = media_.options();
     server_.media.cache_bytes = media_cache_;

@@ -13,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Index kMostEntries = 2048;
-constexpr Index kMostExpanded = 8 << 20;  // of the parts that are read
 
 // A relationship's id keeps a prefix, since a slide has an id of its own too.
 struct PrefixRemover : pugi::xml_tree_walker {
@@ -32,7 +31,8 @@ struct PrefixRemover : pugi::xml_tree_walker {
 
 }  // namespace
 
-Package::Package(std::string_view bytes) : archive_(nullptr, zip_discard) {
+Package::Package(std::string_view bytes, Index most_expanded)
+    : archive_(nullptr, zip_discard), most_expanded_(most_expanded) {
   zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
   archive_.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
   if (!archive_) {
@@ -53,8 +53,8 @@ pugi::xml_node Package::open(const std::string& part) {
   char block[1 << 16];
   while (const Index count = zip_fread(file.get(), block, sizeof block)) {
     if (count < 0) fail(ErrorCode::invalid, "its part {:.100} is damaged", part);
-    if ((expanded_ += count) > kMostExpanded)
-      fail(ErrorCode::invalid, "its XML expands to more than {} MiB", kMostExpanded >> 20);
+    if ((expanded_ += count) > most_expanded_)
+      fail(ErrorCode::invalid, "its XML expands to more than {} MiB", most_expanded_ >> 20);
     xml.append(block, count);
   }
   pugi::xml_document& document = *opened_.emplace_back(std::make_unique<pugi::xml_document>());

@@ -20,7 +20,9 @@ class Package {
     std::string part;
   };
 
-  explicit Package(std::string_view bytes);
+  static constexpr Index kMostExpanded = 8 << 20;  // bytes of the parts that are read
+
+  explicit Package(std::string_view bytes, Index most_expanded = kMostExpanded);
 
   // The main part, whose root must have this name.
   std::pair<std::string, pugi::xml_node> main(const char* root);
@@ -30,6 +32,7 @@ class Package {
 
  private:
   std::unique_ptr<zip, void (*)(zip*)> archive_;
+  Index most_expanded_;
   Index expanded_ = 0;  // bytes
   std::vector<std::unique_ptr<pugi::xml_document>> opened_;
 };

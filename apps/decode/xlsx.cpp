@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/join.h"
 #include "decode/number_formats.h"
 #include "decode/package.h"
 #include "text/unicode.h"
@@ -41,9 +42,8 @@ std::string without_codes(std::string_view coded) {
 
 class Workbook {
  public:
-  Workbook(std::string_view bytes, Extract& out) : package_(bytes), out_(out) {}
-
-  void read() {
+  Workbook(std::string_view bytes, Extract& out, Index most_expanded = Package::kMostExpanded)
+      : package_(bytes, most_expanded), out_(out) {
     const auto [part, workbook] = package_.main("workbook");
     from_1904_ = workbook.child("workbookPr").attribute("date1904").as_bool();
     stale_ = workbook.child("calcPr").attribute("fullCalcOnLoad").as_bool();
@@ -55,15 +55,42 @@ class Workbook {
         strings_.push_back(text_under(item, out_));
     }
     for (const pugi::xml_node sheet : workbook.child("sheets").children("sheet")) {
-      const bool hidden =
-          sheet.attribute("state").as_string("visible") != std::string_view("visible");
-      out_.add_heading(
-          std::format("Sheet {}{}:", sheet.attribute("name").value(), hidden ? " (hidden)" : ""));
-      read_sheet(linked_part(sheet, links));
+      sheets_.push_back(
+          {sheet.attribute("name").value(), linked_part(sheet, links),
+           sheet.attribute("state").as_string("visible") != std::string_view("visible")});
     }
   }
 
+  void read() {
+    for (const auto& [name, part, hidden] : sheets_) {
+      out_.add_heading(std::format("Sheet {}{}:", name, hidden ? " (hidden)" : ""));
+      read_sheet(part);
+    }
+  }
+
+  // The sheet of this name, or without one, the only visible sheet that has cells.
+  std::string as_csv(std::string_view wanted) {
+    std::vector<std::string> names;
+    std::vector<std::string> tables;
+    for (const auto& [name, part, hidden] : sheets_) {
+      names.push_back(std::format("\"{}\"", name));
+      if (wanted.empty() ? hidden : comparable(name) != comparable(wanted)) continue;
+      tables.push_back(csv_of(package_.open(part)));
+      if (wanted.empty() && tables.back().empty()) tables.pop_back();
+    }
+    if (tables.size() > 1 || (tables.empty() && !wanted.empty()))
+      fail(ErrorCode::invalid, "its sheets are {}; name one with --sheet", join(names, ", "));
+    return tables.empty() ? "" : std::move(tables.front());
+  }
+
  private:
+  struct Sheet {
+    std::string name;
+    std::string part;
+    bool hidden;
+  };
+  using Cells = std::vector<std::pair<Index, std::string>>;  // by column, without the blank ones
+
   void read_formats(pugi::xml_node styles) {
     std::map<int, std::string_view> codes;
     for (const pugi::xml_node format : styles.child("numFmts"))
@@ -91,17 +118,49 @@ class Workbook {
         .show(value.as_double(), from_1904_);
   }
 
+  [[nodiscard]] Cells cells_of(pugi::xml_node row) const {
+    Cells cells;
+    Index column = -1;
+    for (const pugi::xml_node cell : row.children("c")) {
+      column = std::max(column + 1, column_of(cell.attribute("r").value()));
+      if (std::string text = replace_all(text_in(cell), "_x000D_", ""); !is_blank(text))
+        cells.emplace_back(column, std::move(text));
+    }
+    return cells;
+  }
+
+  // Empty rows keep their places, so that a line's number is usually its row's.
+  [[nodiscard]] std::string csv_of(pugi::xml_node sheet) const {
+    constexpr Index kMostRows = 1 << 20;  // that Excel has
+    std::vector<Cells> rows;
+    Index width = 0;
+    for (const pugi::xml_node row : sheet.child("sheetData").children("row")) {
+      Cells cells = cells_of(row);
+      if (cells.empty()) continue;
+      width = std::max(width, cells.back().first + 1);
+      rows.resize(
+          std::max(std::ssize(rows), std::min<Index>(row.attribute("r").as_int() - 1, kMostRows)));
+      rows.push_back(std::move(cells));
+    }
+    std::string csv;
+    for (const Cells& cells : rows) {
+      Index at = 0;
+      for (const auto& [column, text] : cells) {
+        csv.append(column - std::exchange(at, column), ',');
+        csv += '"' + replace_all(text, "\"", "\"\"") + '"';
+      }
+      csv.append(cells.empty() ? 0 : width - 1 - at, ',') += '\n';
+    }
+    return csv;
+  }
+
   // Empty cells keep their places, so that columns line up.
   void read_row(pugi::xml_node row) {
     std::string line;
     Index written = 0;
-    Index column = -1;
-    for (const pugi::xml_node cell : row.children("c")) {
-      column = std::max(column + 1, column_of(cell.attribute("r").value()));
-      const std::string text = replace_all(replace_all(text_in(cell), "_x000D_", ""), "\n", " ");
-      if (is_blank(text)) continue;
+    for (const auto& [column, text] : cells_of(row)) {
       for (; written < column; ++written) line += " |";
-      line += std::format(" {} |", trimmed(text));
+      line += std::format(" {} |", trimmed(replace_all(text, "\n", " ")));
       ++written;
       out_.check_room(std::ssize(line) / 4);
     }
@@ -131,6 +190,7 @@ class Workbook {
   Extract& out_;
   bool from_1904_ = false;
   bool stale_ = false;  // its writer gave formulas a result of 0, for Excel to replace
+  std::vector<Sheet> sheets_;
   std::vector<std::string> strings_;
   std::vector<NumberFormat> formats_;  // by style
 };
@@ -139,6 +199,11 @@ class Workbook {
 
 void read_xlsx(std::string_view bytes, Extract& out) {
   Workbook(bytes, out).read();
+}
+
+void read_sheet_as_csv(std::string_view bytes, std::string_view name, Extract& out) {
+  constexpr Index kMostExpanded = 96 << 20;  // its tree then still fits in a decoder's gigabyte
+  write_record(Record::Type::text, Workbook(bytes, out, kMostExpanded).as_csv(name));
 }
 
 }  // namespace sayso::decode

@@ -22,7 +22,7 @@ const std::map<std::string_view, std::string_view>& sayso::server::embedded_file
 sayso_layer(wire SOURCES multipart.cpp openai_chat.cpp openai_content.cpp openai_decisions.cpp
             USES sayso_engine sayso_media)
 sayso_layer(server
-  SOURCES api.cpp body.cpp connection.cpp decompress.cpp errors.cpp guard.cpp metrics.cpp serve.cpp
-          playground.cpp uploads.cpp ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp
+  SOURCES api.cpp body.cpp budget.cpp connection.cpp decompress.cpp errors.cpp footprint.cpp guard.cpp
+          metrics.cpp serve.cpp playground.cpp uploads.cpp ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp
   USES sayso_wire OpenSSL::Crypto prometheus-cpp::core PkgConfig::ZSTD ZLIB::ZLIB)
 target_include_directories(sayso_wire PUBLIC ${PROJECT_SOURCE_DIR}/apps)

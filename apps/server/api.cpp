@@ -7,6 +7,7 @@
 #include "decision/systemone.h"
 #include "server/body.h"
 #include "server/embedded.h"
+#include "server/footprint.h"
 #include "server/openai_chat.h"
 #include "server/openai_decisions.h"
 #include "server/playground.h"
@@ -26,7 +27,8 @@ struct Api::Route {
 
 namespace {
 
-constexpr Index kBodiesAtOnce = 8;  // of the largest size; smaller ones share that room
+constexpr Index kLargeRequest = 2 << 20;  // bytes
+constexpr Index kBodiesAtOnce = 8;        // of the largest size; smaller ones share that room
 
 // "org/name:file.gguf" is also known as "org/name", "name", "file.gguf" and "file".
 bool names_model(std::string_view wanted, std::string_view loaded) {
@@ -66,12 +68,12 @@ Api::Api(const Options& options, bool on_loopback)
       guard_(options, on_loopback),
       contents_(options.media),
       uploads_(options.uploads),
-      queue_(options.max_queue, std::format("the queue is full with {} requests; try again shortly",
-                                            options.max_queue)),
-      body_bytes_(kBodiesAtOnce * options.max_body,
-                  "too many large bodies are in progress; try again shortly"),
-      media_bytes_(options.media_memory,
-                   "the attachments in progress have filled --media-memory; try again shortly") {}
+      queue_(options.max_queue, "admitted requests", "the queue (--max-queue)"),
+      body_bytes_(kBodiesAtOnce * options.max_body, "large bodies in progress",
+                  "eight times --max-body"),
+      parsed_bytes_(options.request_memory / 2, "requests in progress", "--request-memory"),
+      media_bytes_(options.media_memory, "attachments in progress", "--media-memory"),
+      plan_bytes_(options.request_memory / 2, "requests in progress", "--request-memory") {}
 
 void Api::load_model() {
   std::shared_ptr<Engine> fresh = options_.load_engine();
@@ -121,6 +123,16 @@ std::optional<HttpResponse> Api::answer_head(const HttpRequest& request) {
 }
 
 HttpResponse Api::answer(Call& call) {
+  HttpResponse response = work_on(call);
+  // Each worker has a heap of its own, which would stay as large as its largest request.
+  if (call.bytes.drawn() + call.parsed.drawn() + call.plan.drawn() > kLargeRequest)
+    release_free_memory();
+  call.parsed.keep(0);
+  call.plan.keep(0);
+  return response;
+}
+
+HttpResponse Api::work_on(Call& call) {
   try {
     decode_body(call.request, options_.max_body, call.bytes);
     return (this->*find_route(call.request.path)->work)(call);
@@ -156,10 +168,19 @@ void Api::record(const HttpRequest& request, int status, double seconds) {
   }
 }
 
-Json Api::json_of(Call& call) {
-  Json json = read_json_body(call.request);
-  std::string().swap(call.request.body);
+// The body goes, unless `others` points into it.
+Json Api::json_of(Call& call, Parts* others) {
+  const std::string_view text = json_in(call.request, others);
+  call.parsed.await(footprint_of_json(text), call.stop.get_token());
+  Json json = parse_json(text, kRequestLimits);
+  if (others == nullptr) std::string().swap(call.request.body);
   return json;
+}
+
+void Api::await_room_to_plan(const Request& request, Call& call) const {
+  call.plan.await(
+      footprint_of_plan(request, options_.engine.settings, options_.engine.max_request_tokens),
+      call.stop.get_token());
 }
 
 Evidence Api::evidence_of(std::vector<Attachment> files, const Engine& model, Call& call) {
@@ -170,16 +191,20 @@ Evidence Api::evidence_of(std::vector<Attachment> files, const Engine& model, Ca
 
 Api::Prepared Api::prepare(Call& call) {
   Parts parts;
-  Json body = read_json_body(call.request, &parts);
+  Json body = json_of(call, &parts);
   const auto start = std::chrono::steady_clock::now();
   std::vector<Attachment> files = take_attachments(body, &uploads_, std::move(parts));
   std::string().swap(call.request.body);
   Prepared prepared{read_request(Field(body))};
   prepared.engine = engine_for(prepared.request.model);
-  prepared.prompts = body.value("prompts", Json());
+  if (const Json* prompts = find_member(body, "prompts"))
+    prepared.prompts = prompts->is_boolean() ? *prompts : Json("");
+  body = Json();
+  call.parsed.keep(footprint_of(prepared.request));
   const Evidence evidence = evidence_of(std::move(files), *prepared.engine, call);
   evidence.add_to(prepared.request);
   prepared.attachments = evidence.diagnostics();
+  await_room_to_plan(prepared.request, call);
   prepared.milliseconds = milliseconds_since(start);
   return prepared;
 }
@@ -217,6 +242,7 @@ HttpResponse Api::decisions(Call& call) {
   DecisionsRequest request = read_decisions_request(Field(body));
   const std::shared_ptr<Engine> model = engine_for(request.model);
   evidence_of(std::move(request.attachments), *model, call).add_to(request);
+  await_room_to_plan(request, call);
   const Reply reply = model->decide(request, call.stop.get_token());
   return {200, to_text(decisions_reply(body, request, reply, options_.confidence))};
 }
@@ -225,7 +251,12 @@ HttpResponse Api::chat(Call& call) {
   ChatRequest request = read_chat_request(Field(json_of(call)));
   const std::shared_ptr<Engine> model = engine_for(request.model);
   const Evidence evidence = evidence_of(std::move(request.attachments), *model, call);
-  for (Message& message : request.messages) evidence.add_to(message);
+  Index bytes = 0;
+  for (Message& message : request.messages) {
+    evidence.add_to(message);
+    bytes += std::ssize(message.text);
+  }
+  call.plan.await(footprint_of_tokenizing(bytes), call.stop.get_token());
   return complete_chat(*model, std::move(request), call.request.id, call.stream,
                        call.stop.get_token());
 }

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "media/attachment_fields.h"
 #include "media/evidence.h"
 #include "server/budget.h"
 #include "server/errors.h"
@@ -16,12 +17,20 @@ class Api {
  public:
   // A request that was let in, with the room that it holds until it is answered.
   struct Call {
-    explicit Call(Api& api) : place(api.queue_), bytes(api.body_bytes_), media(api.media_bytes_) {}
+    explicit Call(Api& api)
+        : place(api.queue_),
+          bytes(api.body_bytes_),
+          parsed(api.parsed_bytes_),
+          media(api.media_bytes_),
+          plan(api.plan_bytes_) {}
 
     HttpRequest request;
     Budget::Lease place;
     Budget::Lease bytes;
+    Budget::Lease parsed;
     Budget::Lease media;
+    Budget::Lease
+        plan;  // awaited after `parsed`, never before, so that no two calls wait for each other
     std::stop_source stop;
     Stream stream;
   };
@@ -76,7 +85,9 @@ class Api {
   };
   Prepared prepare(Call& call);
   Evidence evidence_of(std::vector<Attachment> files, const Engine& model, Call& call);
-  static Json json_of(Call& call);
+  static Json json_of(Call& call, Parts* others = nullptr);
+  void await_room_to_plan(const Request& request, Call& call) const;
+  HttpResponse work_on(Call& call);
   // The engine, if a request may call it by this name.
   [[nodiscard]] std::shared_ptr<Engine> engine_for(const std::string& model) const;
 
@@ -87,7 +98,9 @@ class Api {
   Metrics metrics_;
   Budget queue_;
   Budget body_bytes_;
+  Budget parsed_bytes_;
   Budget media_bytes_;
+  Budget plan_bytes_;
   std::time_t started_ = std::time(nullptr);
   std::mutex dry_run_mutex_;
   mutable std::mutex mutex_;  // guards the pointer below

@@ -15,7 +15,8 @@ std::string media_type(const HttpRequest& request) {
   return ascii_lowered(header.substr(0, header.find_first_of("; ")));
 }
 
-Json read_multipart(std::string_view content_type, std::string_view body, Parts* others) {
+std::string_view read_multipart(std::string_view content_type, std::string_view body,
+                                Parts* others) {
   const std::vector<Part> parts = parse_multipart(content_type, body);
   if (std::ranges::count(parts, "request", &Part::name) != 1) {
     throw HttpError(400, "the multipart body needs one part named \"request\"");
@@ -27,7 +28,7 @@ Json read_multipart(std::string_view content_type, std::string_view body, Parts*
       throw HttpError(
           400, std::format("the part \"{:.100}\" is repeated, or not for this route", part.name));
   }
-  return parse_json(std::ranges::find(parts, "request", &Part::name)->body, kRequestLimits);
+  return std::ranges::find(parts, "request", &Part::name)->body;
 }
 
 }  // namespace
@@ -61,10 +62,10 @@ void decode_body(HttpRequest& request, Index limit, Budget::Lease& bytes) {
   request.body = std::move(decoded);
 }
 
-Json read_json_body(const HttpRequest& request, Parts* others) {
+std::string_view json_in(const HttpRequest& request, Parts* others) {
   if (media_type(request) == "multipart/form-data")
     return read_multipart(request.header("content-type"), request.body, others);
-  return parse_json(request.body, kRequestLimits);
+  return request.body;
 }
 
 }  // namespace sayso::server

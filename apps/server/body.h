@@ -13,7 +13,7 @@ void decode_body(HttpRequest& request, Index limit, Budget::Lease& bytes);
 
 // The request's JSON: its body, or the body's part named "request". The other parts point into the
 // request, and are refused if there is nowhere to put them.
-Json read_json_body(const HttpRequest& request, Parts* others = nullptr);
+std::string_view json_in(const HttpRequest& request, Parts* others = nullptr);
 
 [[noreturn]] void fail_too_large(Index limit);
 

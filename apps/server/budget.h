@@ -1,17 +1,20 @@
 #pragma once
 
-#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <stop_token>
 #include <string>
 
 #include "base/types.h"
-#include "server/http.h"
 
 namespace sayso::server {
 
 // A limited supply, of places in the queue or of bytes, that any thread may draw on.
 class Budget {
  public:
-  Budget(Index size, std::string refusal) : size_(size), refusal_(std::move(refusal)) {}
+  // `option` is what sets its size, and `holders` are what fills it.
+  Budget(Index size, std::string holders, std::string option)
+      : size_(size), holders_(std::move(holders)), option_(std::move(option)) {}
 
   // What one holder has drawn. It goes back when the lease ends.
   class Lease {
@@ -19,29 +22,34 @@ class Budget {
     explicit Lease(Budget& budget) : budget_(budget) {}
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
-    ~Lease() { budget_.used_ -= drawn_; }
+    ~Lease() { keep(0); }
 
-    // Throws a 529 if the supply has run out.
-    void draw(Index amount) {
-      if ((budget_.used_ += amount) > budget_.size_) {
-        budget_.used_ -= amount;
-        throw HttpError(kOverloaded, budget_.refusal_);
-      }
-      drawn_ += amount;
-    }
+    // Throws a 529 if the supply has run out, or a 413 if it could never suffice.
+    void draw(Index amount);
+    // For an estimate. It waits up to a minute for room, and then throws a 529. One that is larger
+    // than the supply gets most of it, so that small holders can still pass.
+    void await(Index amount, const std::stop_token& stop);
+    void keep(Index most);  // and gives the rest back
+
+    [[nodiscard]] Index drawn() const { return drawn_; }
 
    private:
     Budget& budget_;
     Index drawn_ = 0;
   };
 
-  [[nodiscard]] Index used() const { return used_; }
-  [[nodiscard]] bool exhausted() const { return used_ >= size_; }
+  [[nodiscard]] Index used() const;
+  [[nodiscard]] bool exhausted() const { return used() >= size_; }
 
  private:
+  [[noreturn]] void refuse() const;
+
   Index size_;
-  std::string refusal_;
-  std::atomic<Index> used_ = 0;
+  std::string holders_;
+  std::string option_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any freed_;
+  Index used_ = 0;
 };
 
 }  // namespace sayso::server

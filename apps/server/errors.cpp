@@ -19,10 +19,11 @@ int status_of(const std::exception& error) {
     case ErrorCode::too_many_tokens:
       return 400;
     case ErrorCode::invalid:
+    case ErrorCode::unavailable:  // not a 5xx, which SDKs would retry
       return 422;
     case ErrorCode::not_found:
       return 404;
-    case ErrorCode::unavailable:
+    case ErrorCode::failed:
       return 503;
     case ErrorCode::cancelled:
       return kClientLeft;
@@ -105,9 +106,6 @@ HttpResponse error_response(const std::exception& error, Dialect dialect) {
                                                        : typesafe_body(error, response.status));
   if (response.status == kOverloaded) response.headers.emplace_back("Retry-After", "1");
   if (response.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
-  if (response.status == 503) {
-    response.headers.emplace_back("x-should-retry", "false");  // the model will not change
-  }
   return response;
 }
 

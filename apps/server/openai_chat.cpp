@@ -11,6 +11,7 @@ namespace {
 
 // These would promise something that plain generation does not keep.
 void refuse_unsupported(const Field& body) {
+  body.refuse_near_misses({"max_completion_tokens", "max_tokens", "stream", "temperature"});
   const Json neutral = {{"n", 1},
                         {"tools", Json::array()},
                         {"functions", Json::array()},

@@ -3,6 +3,7 @@
 #include <format>
 #include <set>
 
+#include "decision/state.h"
 #include "server/openai_content.h"
 #include "text/unicode.h"
 
@@ -28,16 +29,16 @@ std::pair<std::string, std::string> read_item(const Field& item,
                       item[type == "function_call" ? "arguments" : "input"].text())};
 }
 
-std::string read_input(const Field& input, std::vector<Attachment>& attachments) {
-  if (input.json().is_string()) return input.text();
+State read_input(const Field& input, std::vector<Attachment>& attachments) {
+  if (input.json().is_string()) return {input.text()};
   const std::vector<Field> items = input.items(1, kMostItems, "items");
   std::string state;
   for (const Field& item : items) {
     auto [speaker, text] = read_item(item, attachments);
-    if (items.size() == 1 && speaker == "user") return std::move(text);
+    if (items.size() == 1 && speaker == "user") return {std::move(text)};
     state += (state.empty() ? "" : "\n") + render_content({{speaker, text}});
   }
-  return state;
+  return {state, "conversation"};
 }
 
 std::vector<Option> read_choices(const Field& choices) {
@@ -104,7 +105,12 @@ Json answer_json(const Json& asked, QuestionType type, const std::vector<double>
 DecisionsRequest read_decisions_request(const Field& body) {
   DecisionsRequest request;
   if (body["model"]) request.model = body["model"].text();
-  request.state = read_input(body["input"], request.attachments);
+  for (const char* key : {"attachments", "documents", "files", "images", "instructions"}) {
+    if (body[key])
+      body[key].refuse("is not read on this route; put it in input, or use /v1/systemone",
+                       "unsupported");
+  }
+  set_state(request, read_input(body["input"], request.attachments));
   for (const Field& entry : body["questions"].items(1, Request::kMostQuestions, "questions")) {
     request.questions.push_back(read_question(entry, request.attachments));
   }
@@ -118,6 +124,7 @@ Json decisions_reply(const Json& body, const Request& request, const Reply& repl
   for (std::size_t i = 0; i < reply.answers.size(); ++i) {
     answers.push_back(
         answer_json(asked[i], request.questions[i].type, reply.answers[i].probabilities, rule));
+    if (!reply.answers[i].review.empty()) answers.back()["review"] = needs_review(reply.answers[i]);
   }
   return {{"model", reply.model},
           {"answers", answers},

@@ -21,8 +21,9 @@ struct Options {
   std::vector<std::string> allowed_hosts;
   std::vector<std::string> cors_origins;
 
-  Index max_body = 32 << 20;  // bytes, before and after decompression
-  Index max_queue = 128;      // requests admitted at once
+  Index max_body = 32 << 20;         // bytes, before and after decompression
+  Index max_queue = 128;             // requests admitted at once
+  Index request_memory = 256 << 20;  // bytes, to parse and plan the requests in progress
   Index max_connections = 512;
   double client_timeout =
       15;  // seconds to send a request's head, and again its body, or to take a reply
@@ -33,6 +34,7 @@ struct Options {
   UploadStore::Options uploads;
 
   ConfidenceRule confidence = ConfidenceRule::typesafe;
+  EngineOptions engine;  // as load_engine has them
   bool log_requests = false;
   std::function<void(std::string_view)> log;
   std::function<std::unique_ptr<Engine>()> load_engine;  // at the start, and on SIGHUP

@@ -37,6 +37,9 @@ HttpResponse upload(const UploadStore& store, std::span<const Part> parts, Index
   try {
     names = store.add(files);
   } catch (const std::exception& error) {
+    if (const auto* ours = dynamic_cast<const Error*>(&error);
+        ours != nullptr && ours->code() == ErrorCode::invalid)
+      throw HttpError(413, error.what());
     const std::string_view message = error.what();  // without the path, which is the operator's
     throw HttpError(kNoRoom,
                     std::format("the files could not be stored{}",

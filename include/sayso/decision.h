@@ -99,6 +99,13 @@ enum class Mode {
 };
 inline constexpr std::string_view kModeNames[] = {"shared", "independent"};
 
+// What questions are about. A profile's thresholds hold only for the shapes that it was fitted on.
+struct State {
+  std::string text;  // as the model reads it
+  std::string shape =
+      {};  // of the JSON that it came from, as parse_request gives it; none for text
+};
+
 struct Request {
   static constexpr std::ptrdiff_t kMostQuestions = 1000;
   static constexpr std::ptrdiff_t kMostOptions = 255;
@@ -116,6 +123,8 @@ struct Request {
   CanvasSettings canvas = {};
   Media media = {};   // those whose marks are in its texts
   bool cold = false;  // reuses no tokens of other requests, so that its time says what it costs
+  std::string shape = {};     // of the state; see State
+  std::string attached = {};  // the text of attached files, which follows the state
 
   // Whether its tokens are computed apart from those of all other requests.
   [[nodiscard]] bool runs_alone() const { return cold || mode == Mode::independent; }
@@ -128,12 +137,12 @@ struct Answer {
   Method method;
   std::optional<double> label_mass = {};  // the options' share of all that the model might say
 
-  // If a profile answered: what its heads read. The probabilities are then calibrated, and `method`
-  // and `label_mass` do not apply.
+  // If a profile answered: what its heads read. `method` and `label_mass` then do not apply.
   std::string fitted_reader = {};
-  // If that profile has thresholds: whether the answer falls short of its own. An independent
-  // question has an entry for each option.
+  // Under a profile with thresholds, for every answer: false only if one of those vouches for it.
+  // An independent question has an entry for each option.
   std::vector<bool> review = {};
+  bool calibrated = false;  // a profile answered, and the state has a shape that it was fitted on
 };
 
 // One position at which the model was read.

@@ -36,6 +36,8 @@ class Engine {
   std::vector<std::future<Reply>> start_many(const Request& request,
                                              std::span<const std::string> states,
                                              const std::stop_token& stop = {});
+  std::vector<std::future<Reply>> start_many(const Request& request, std::span<const State> states,
+                                             const std::stop_token& stop = {});
 
   // The prompts and token counts of a request, without running it.
   [[nodiscard]] Reply dry_run(const Request& request) const;

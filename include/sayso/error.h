@@ -16,6 +16,7 @@ enum class ErrorCode {
   unavailable,      // the request needs something that this engine has not got, such as sight
   io,               // the disk or the network failed
   cancelled,        // the caller stopped the work
+  failed,           // the GPU or a transcription service did, and may not the next time
 };
 
 // Everything that Sayso throws is an Error. Its message names the cause.

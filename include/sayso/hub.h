@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,9 @@ struct HubOptions {
   bool offline = false;           // HF_HUB_OFFLINE turns it on too
   bool refresh = false;           // ask the hub what the revision is now, even if it is cached
   std::function<void(std::string_view file, std::ptrdiff_t done, std::ptrdiff_t total)> progress;
+  std::function<void(std::string_view message)> notify = {};  // of waits, and of a refused token
+  std::stop_token stop = {};                                  // ends a wait
+  bool needs_chat_template = true;  // false if the caller names the chat format
 };
 
 // The local path of a model: `name` itself if that exists, else "org/name" or "org/name:file.gguf"

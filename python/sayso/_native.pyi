@@ -6,6 +6,18 @@ version: str
 class Stop:
     def request(self) -> None: ...
 
+class Rows:
+    def __init__(
+        self,
+        paths: list[str],
+        named: bool,
+        columns: list[str],
+        encoding: str,
+        sheet: str,
+        decoders: Path,
+        /,
+    ) -> None: ...
+
 class Info:
     name: str
     architecture: str
@@ -31,7 +43,7 @@ class Engine:
     def read(
         self, prompts: Sequence[Sequence[int]], candidates: Sequence[int], stop: Stop, /
     ) -> list[list[float]]: ...
-    def evaluate(self, body: str, rows: Path, stop: Stop, /) -> str: ...
+    def evaluate(self, body: str, rows: Rows, stop: Stop, /) -> str: ...
     def info(self) -> Info: ...
 
-def fit(body: str, rows: Path, output: Path, options: dict[str, str], stop: Stop, /) -> str: ...
+def fit(body: str, rows: Rows, output: Path, options: dict[str, str], stop: Stop, /) -> str: ...

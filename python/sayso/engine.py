@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, Literal, cast, overload
 
 from . import _native, errors
 from .interrupts import interruptibly
@@ -18,8 +18,8 @@ STATES_AT_ONCE = 512
 FilePath = str | os.PathLike[str]
 Attachment = FilePath | tuple[str, bytes]
 """A path, or a file's name and its bytes."""
-Rows = FilePath | Iterable[Mapping[str, Any]]
-"""A JSON Lines or CSV file of labelled rows, or such rows, or a pandas DataFrame of them."""
+Rows = FilePath | Sequence[FilePath] | Iterable[Mapping[str, Any]]
+"""A file of labelled rows, or a list of files, or such rows, or a pandas DataFrame of them."""
 
 _to_json = json.JSONEncoder(default=plain, allow_nan=False).encode
 
@@ -50,17 +50,22 @@ def _check_many(name: str, values: object) -> None:
 
 
 @contextlib.contextmanager
-def _in_file(rows: Rows) -> Iterator[Path]:
-    if isinstance(rows, str | os.PathLike):
-        yield Path(rows).absolute()
+def _in_files(
+    rows: Rows, column: str | Sequence[str], encoding: str, sheet: str
+) -> Iterator[_native.Rows]:
+    columns = [column] if isinstance(column, str) else list(column)
+    listed = rows if isinstance(rows, list | tuple) else [rows]
+    paths = [os.path.abspath(path) for path in listed if isinstance(path, str | os.PathLike)]
+    if paths and len(paths) == len(listed):
+        yield _native.Rows(paths, True, columns, encoding, sheet, PROGRAMS)
         return
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         if hasattr(rows, "to_json"):
             rows.to_json(file, orient="records", lines=True, double_precision=15, date_format="iso")
         else:
-            file.writelines(_to_json(row) + "\n" for row in rows)
+            file.writelines(_to_json(row) + "\n" for row in cast(Iterable[object], rows))
         file.flush()
-        yield Path(file.name)
+        yield _native.Rows([file.name], False, columns, "", "", PROGRAMS)
 
 
 class Engine:
@@ -163,10 +168,19 @@ class Engine:
         """For each prompt of token ids, the logits of the candidates as its next token."""
         return interruptibly(self._native.read, prompts, candidates)
 
-    def evaluate(self, rows: Rows, questions: Questions, **fields: object) -> dict[str, Any]:
+    def evaluate(
+        self,
+        rows: Rows,
+        questions: Questions,
+        *,
+        column: str | Sequence[str] = (),
+        encoding: str = "",
+        sheet: str = "",
+        **fields: object,
+    ) -> dict[str, Any]:
         """Accuracy and calibration on labelled rows: the report of `sayso eval --json`."""
-        with _in_file(rows) as path:
-            report = interruptibly(self._native.evaluate, _body(questions, fields), path)
+        with _in_files(rows, column, encoding, sheet) as files:
+            report = interruptibly(self._native.evaluate, _body(questions, fields), files)
         return dict(json.loads(report))
 
 
@@ -178,6 +192,9 @@ def fit(
     instructions: Content | None = None,
     max_error: float | None = None,
     overwrite: bool = False,
+    column: str | Sequence[str] = (),
+    encoding: str = "",
+    sheet: str = "",
     **options: object,
 ) -> dict[str, Any]:
     """Writes a profile to `output`, and returns the summary of `sayso fit --json`.
@@ -186,8 +203,8 @@ def fit(
     """
     named = _as_text({"max_error": max_error, "overwrite": overwrite, **options})
     body = _body(questions, {"instructions": instructions})
-    with _in_file(rows) as path:
-        return dict(json.loads(interruptibly(_native.fit, body, path, Path(output), named)))
+    with _in_files(rows, column, encoding, sheet) as files:
+        return dict(json.loads(interruptibly(_native.fit, body, files, Path(output), named)))
 
 
 # Over HTTP an unknown field is passed over. Here it is a slip of the pen.

@@ -28,7 +28,7 @@ class BadModel(Error):
 
 
 class Unavailable(Error):
-    """The request needs something that this engine has not got, such as sight."""
+    """The request needs something that this engine has not got, such as sight or a working GPU."""
 
 
 class InputOutputError(Error, OSError):
@@ -49,6 +49,7 @@ _BY_CODE: list[type[Error]] = [
     Unavailable,
     InputOutputError,
     Cancelled,
+    Unavailable,
 ]
 
 

@@ -17,7 +17,7 @@ class Answer:
     """By option, or by a level's index as text."""
     legend: dict[str, Any]
     review: bool
-    """With a profile that has thresholds: whether this answer falls short of its own."""
+    """With a profile that has thresholds: false only if one of those vouches for this answer."""
     review_options: dict[str, bool]
 
     def __init__(self, members: dict[str, Any]) -> None:

@@ -31,8 +31,8 @@ void fail_on_file(std::string_view action, const fs::path& path, ErrorCode missi
        std::generic_category().message(cause));
 }
 
-File::File(fs::path path, int flags)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+File::File(fs::path path, int flags, unsigned mode)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) fail_on_file("open", path_);
 }
 
@@ -91,7 +91,8 @@ void File::truncate(Index size) const {
 }
 
 void File::sync() const {
-  if (fdatasync(descriptor_) != 0) fail_on_file("write", path_);
+  // A pipe or a terminal has nothing to sync, and says so with EINVAL.
+  if (fdatasync(descriptor_) != 0 && errno != EINVAL) fail_on_file("write", path_);
 }
 
 namespace {
@@ -101,6 +102,14 @@ std::string read_all(const File& file) {
   std::array<char, 1 << 16> block{};
   while (const Index count = file.read(block)) text.append(block.data(), count);
   return text;
+}
+
+// Where a file of this name would be made. That need not exist yet.
+fs::path behind_links(fs::path path) {
+  constexpr int kMostLinks = 40;  // as in Linux, which then reports the loop
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path); ++links)
+    path = path.parent_path() / fs::read_symlink(path);
+  return path;
 }
 
 }  // namespace
@@ -113,10 +122,30 @@ std::string read_standard_input() {
   return read_all(File::standard_input());
 }
 
-void replace_file(const fs::path& path, const std::function<void(const File&)>& fill) {
+// Each is opened the wrong way round, so that using it still fails.
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+void replace_file(const fs::path& name, const std::function<void(const File&)>& fill) {
+  struct stat old{};
+  const bool exists = stat(name.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) fail_on_file("replace", name);
+  if (exists && !S_ISREG(old.st_mode)) return fill(File(name, O_WRONLY));
+  const fs::path path = behind_links(name);
   const fs::path draft = std::format("{}.{}.part", path.string(), gettid());
   try {
-    fill(File(draft, O_WRONLY | O_CREAT | O_TRUNC));
+    unlink(draft.c_str());  // what a crash left
+    const File out(draft, O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
+    if (exists) {
+      // Its group's rights must not pass to another group.
+      const bool same_group = fchown(out.descriptor(), old.st_uid, old.st_gid) == 0 ||
+                              fchown(out.descriptor(), -1, old.st_gid) == 0;
+      fchmod(out.descriptor(), old.st_mode & (same_group ? 0777 : 0707));
+    }
+    fill(out);
     if (rename(draft.c_str(), path.c_str()) != 0) fail_on_file("replace", path);
   } catch (...) {
     unlink(draft.c_str());
@@ -132,11 +161,13 @@ void save_text(const fs::path& path, std::string_view text) {
 }
 
 void check_new_file(const fs::path& path, bool may_replace) {
-  if (fs::exists(path) && !(may_replace && fs::is_regular_file(path))) {
-    fail(ErrorCode::invalid, "{} exists{}", path.string(),
-         may_replace ? ", and is not a file" : "; give --overwrite to replace it");
-  }
-  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) fail_on_file("create", path);
+  if (fs::is_directory(path))
+    fail(ErrorCode::invalid, "{} exists, and is not a file", path.string());
+  if (fs::is_other(path)) return;
+  if (!may_replace && fs::exists(path) && !fs::is_empty(path))
+    fail(ErrorCode::invalid, "{} exists; give --overwrite to replace it", path.string());
+  if (access(fs::absolute(behind_links(path)).parent_path().c_str(), W_OK) != 0)
+    fail_on_file("create", path);
 }
 
 void refuse_to_overwrite(const fs::path& input, const fs::path& output) {

@@ -18,7 +18,7 @@ namespace sayso {
 // An open file whose failures are errors that name it.
 class File {
  public:
-  File(std::filesystem::path path, int flags);
+  File(std::filesystem::path path, int flags, unsigned mode = 0666);
   static File standard_input();
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -46,13 +46,18 @@ class File {
 std::string read_file(const std::filesystem::path& path);
 std::string read_standard_input();
 
-// Readers see the old file or the whole new one, whatever happens to this process.
-void replace_file(const std::filesystem::path& path, const std::function<void(const File&)>& fill);
+// Or the next file to be opened would take a closed stream's number, and get what is meant for
+// that.
+void reserve_standard_streams();
+
+// Readers see the old file or the whole new one, whatever happens to this process. The new one has
+// the old one's mode, and a symbolic link goes on leading to it.
+void replace_file(const std::filesystem::path& name, const std::function<void(const File&)>& fill);
 
 // Replaces the file with this text, durably.
 void save_text(const std::filesystem::path& path, std::string_view text);
 
-// Throws unless save_text could write there, and either nothing is there or it may be replaced.
+// Throws unless save_text could write there, and either nothing would be lost or it may be.
 void check_new_file(const std::filesystem::path& path, bool may_replace);
 
 // Throws if both are the same file.

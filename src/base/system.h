@@ -23,6 +23,10 @@ Index usable_memory();
 
 bool can_map_files();
 
+// Gives the allocator's free pages back to the system. Not in a browser, whose memory cannot
+// shrink.
+void release_free_memory();
+
 inline double milliseconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
       .count();

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -75,6 +76,10 @@ Index usable_memory() {
     }
   }
   return bytes;
+}
+
+void release_free_memory() {
+  malloc_trim(0);
 }
 
 bool can_map_files() {

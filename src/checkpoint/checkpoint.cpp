@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/files.h"
 #include "base/system.h"
+#include "checkpoint/declared_kind.h"
 #include "checkpoint/formats.h"
 
 namespace sayso {
@@ -51,15 +52,18 @@ Checkpoint Checkpoint::open(const fs::path& path) {
     add_file(checkpoint, path, parse_safetensors);
     return checkpoint;
   }
+  const fs::path folder = fs::is_directory(path) ? path : path.parent_path();
+  check_files_beside([&](const std::string& name) { return fs::exists(folder / name); });
   if (!fs::is_directory(path)) {
     for (const std::string& part : gguf_parts(path.filename())) {
-      add_file(checkpoint, path.parent_path() / part, parse_gguf);
+      add_file(checkpoint, folder / part, parse_gguf);
     }
     return checkpoint;
   }
   checkpoint.format = Format::safetensors;
   checkpoint.fingerprint = identify(path / "config.json");
   checkpoint.metadata = read_model_json(path / "config.json");
+  check_declared_kind(checkpoint.metadata);
   if (const Json* quantisation = find_member(checkpoint.metadata, "quantization_config")) {
     const Json* method = find_member(*quantisation, "quant_method");
     fail(ErrorCode::bad_model,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "checkpoint/byte_reader.h"
+#include "checkpoint/declared_kind.h"
 #include "checkpoint/formats.h"
 
 namespace sayso {
@@ -88,8 +89,8 @@ const WeightType& read_weight_type(ByteReader& reader, std::string_view tensor) 
       {9, "Q8_1"},   {15, "Q8_K"},  {16, "IQ2_XXS"}, {17, "IQ2_XS"}, {18, "IQ3_XXS"}, {19, "IQ1_S"},
       {21, "IQ3_S"}, {22, "IQ2_S"}, {24, "I8"},      {25, "I16"},    {26, "I32"},     {27, "I64"},
       {28, "F64"},   {29, "IQ1_M"}, {34, "TQ1_0"},   {35, "TQ2_0"},  {39, "MXFP4"}};
-  fail(ErrorCode::bad_model, "tensor {} has weight type {} ({}), which is not supported", tensor,
-       id, others.contains(id) ? others.at(id) : "unknown");
+  throw UnsupportedModel(std::format("tensor {} has weight type {} ({}), which is not supported",
+                                     tensor, id, others.contains(id) ? others.at(id) : "unknown"));
 }
 
 struct TensorEntry {
@@ -120,10 +121,7 @@ Index alignment(const Json& metadata) {
   return value->get<std::uint32_t>();
 }
 
-}  // namespace
-
-FileContents parse_gguf(StoredBytes file) {
-  ByteReader reader(file);
+std::pair<Json, std::vector<TensorEntry>> read_header(ByteReader& reader) {
   if (reader.text(4) != "GGUF") {
     fail(ErrorCode::bad_model, "not a GGUF file (for safetensors, name the model's folder)");
   }
@@ -132,10 +130,31 @@ FileContents parse_gguf(StoredBytes file) {
     fail(ErrorCode::bad_model, "GGUF version {} is not supported", version);
   }
   const auto tensor_count = reader.read<std::uint64_t>();
-  FileContents contents{read_metadata(reader, reader.read<std::uint64_t>()), {}};
-
+  Json metadata = read_metadata(reader, reader.read<std::uint64_t>());
+  check_declared_kind(metadata);
   std::vector<TensorEntry> entries;
   for (std::uint64_t i = 0; i < tensor_count; ++i) entries.push_back(read_tensor_entry(reader));
+  return {std::move(metadata), std::move(entries)};
+}
+
+}  // namespace
+
+bool check_gguf_start(StoredBytes start) {
+  try {
+    ByteReader reader(start);
+    read_header(reader);
+    return true;
+  } catch (const UnsupportedModel&) {
+    throw;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+FileContents parse_gguf(StoredBytes file) {
+  ByteReader reader(file);
+  auto [metadata, entries] = read_header(reader);
+  FileContents contents{std::move(metadata), {}};
   const Index header_size = file.size() - reader.rest().size();
   const StoredBytes data = file.from(round_up(header_size, alignment(contents.metadata)));
   for (const TensorEntry& entry : entries) {

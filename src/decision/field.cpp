@@ -25,6 +25,18 @@ void write_inline(const Json& value, std::string& out) {
   out += value.is_object() ? '}' : ']';
 }
 
+// Whether so many letters added, dropped, changed or swapped turn one into the other.
+bool within_edits(std::string_view a, std::string_view b, std::size_t edits) {
+  const std::size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
+  a.remove_prefix(same);
+  b.remove_prefix(same);
+  if (a.empty() || b.empty()) return a.size() + b.size() <= edits;
+  if (edits-- == 0) return false;
+  const bool swapped = a.size() > 1 && b.size() > 1 && a[0] == b[1] && a[1] == b[0];
+  return within_edits(a.substr(1), b, edits) || within_edits(a, b.substr(1), edits) ||
+         within_edits(a.substr(swapped ? 2 : 1), b.substr(swapped ? 2 : 1), edits);
+}
+
 }  // namespace
 
 // An object becomes a line per member. Only a member's first line starts at the margin, so no value
@@ -137,6 +149,19 @@ std::string Field::content() const {
     refuse("must be a string, an object or an array", "content_type");
   }
   return render_content(*value_);
+}
+
+// A slip seldom hits the first letter, and other words often differ there: "borders", "tiles".
+void Field::refuse_near_misses(std::initializer_list<std::string_view> keys) const {
+  for (const auto& [key, value] : object()) {
+    if (value.is_null() || std::ranges::contains(keys, key)) continue;
+    const std::string typed = ascii_lowered(trimmed(key));
+    for (const std::string_view meant : keys) {
+      if (typed.starts_with(meant.front()) && within_edits(typed, meant, meant.size() < 10 ? 1 : 2))
+        child(key, &value)
+            .refuse(std::format("is not a field; did you mean {}?", meant), "extra_forbidden");
+    }
+  }
 }
 
 void Field::allow_only(std::initializer_list<std::string_view> keys) const {

@@ -37,6 +37,9 @@ class Field {
   // Refuses an object with any other key, which is most likely a misspelling.
   void allow_only(std::initializer_list<std::string_view> keys) const;
 
+  // Refuses an object with a key that is almost one of these. Any others pass.
+  void refuse_near_misses(std::initializer_list<std::string_view> keys) const;
+
   [[nodiscard]] const std::string& key() const { return location_.back(); }
   // The same value, with one more step in its location.
   [[nodiscard]] Field tagged(std::string_view tag) const { return child(tag, value_); }

@@ -89,19 +89,23 @@ std::string outcome_name(const Question& question, Index outcome) {
                                               : question.options[outcome].name;
 }
 
+void add_expected(const Field& label, std::span<const Question> questions,
+                  std::span<std::vector<Index>> picks) {
+  auto question = std::ranges::find(questions, label.key(), &Question::id);
+  if (question == questions.end()) {
+    question = std::ranges::find(questions, comparable(label.key()),
+                                 [](const Question& q) { return comparable(q.id); });
+  }
+  if (question == questions.end()) label.refuse("is not one of the questions");
+  if (label) picks[question - questions.begin()] = read_label(*question, label);
+}
+
 std::vector<std::vector<Index>> read_expected(const Field& expected,
                                               std::span<const Question> questions) {
   std::vector<std::vector<Index>> picks(questions.size());
   if (!expected) return picks;
-  for (const Field& label : expected.members(0, Request::kMostQuestions, "labels")) {
-    auto question = std::ranges::find(questions, label.key(), &Question::id);
-    if (question == questions.end()) {
-      question = std::ranges::find(questions, comparable(label.key()),
-                                   [](const Question& q) { return comparable(q.id); });
-    }
-    if (question == questions.end()) label.refuse("is not one of the questions");
-    if (label) picks[question - questions.begin()] = read_label(*question, label);
-  }
+  for (const Field& label : expected.members(0, Request::kMostQuestions, "labels"))
+    add_expected(label, questions, picks);
   return picks;
 }
 

@@ -22,4 +22,8 @@ std::string decision_name(const Question& question, Index option);
 // What an answer with this index is called.
 std::string outcome_name(const Question& question, Index outcome);
 
+// The same for one of its members.
+void add_expected(const Field& label, std::span<const Question> questions,
+                  std::span<std::vector<Index>> picks);
+
 }  // namespace sayso

@@ -19,8 +19,15 @@ void TokenLimits::check_total_bytes(Index bytes, const Tokenizer& tokenizer) con
 
 std::vector<Token> TokenLimits::encode(const Prompt& text, const Tokenizer& tokenizer,
                                        const PromptMedia* media, After after) const {
-  if (media == nullptr) return tokenizer.encode(text, after);
-  return tokenizer.encode(media->expand(text, prompt, prompt_set_by), after);
+  // Text that is only somewhat too long is counted to its end, which tells a caller how much to
+  // cut.
+  const Index most = 4 * prompt;
+  std::vector<Token> tokens =
+      media == nullptr ? tokenizer.encode(text, after, most)
+                       : tokenizer.encode(media->expand(text, prompt, prompt_set_by), after, most);
+  if (std::ssize(tokens) > most)
+    throw TooManyTokens("the prompt", std::ssize(tokens), prompt, prompt_set_by, false);
+  return tokens;
 }
 
 Plan::NodeId PlanWriter::write_state(const wording::Frame& frame) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "decision/state.h"
 #include "decision/systemone.h"
 #include "sayso/error.h"
 
@@ -56,6 +57,21 @@ void refuse_unsupported(const Field& body) {
   };
   for (const char* key : {"assets", "images", "files", "documents", "videos", "audios"}) {
     refuse_if(key, attached, "attachments go with one request, in sayso ask or POST /v1/systemone");
+  }
+}
+
+// The contract lets other fields pass, but one that was meant as ours must not go unread.
+void refuse_misspelt_fields(const Field& body) {
+  for (const char* required : {"state", "questions"}) {
+    if (!body[required]) body.refuse_near_misses({required});
+  }
+  body.refuse_near_misses(
+      {"assets",       "audios",      "auto_max",  "auto_threshold", "chunk_prompt", "chunk_rows",
+       "depends_on",   "diagnostics", "documents", "examples",       "files",        "images",
+       "instructions", "label_mass",  "layout",    "orders",         "prior",        "samples",
+       "scoring",      "sequential",  "style",     "temperature",    "videos"});
+  for (const char* key : {"attachment", "attachments"}) {
+    if (body[key]) body[key].refuse("is not a field; did you mean files?", "extra_forbidden");
   }
 }
 
@@ -125,6 +141,7 @@ Question read_question(const Field& entry) {
 }
 
 Request read_workflow(const Field& body) {
+  refuse_misspelt_fields(body);
   Request request;
   if (body["model"]) request.model = body["model"].text();
   for (const Field& entry : body["questions"].members(1, Request::kMostQuestions, "questions")) {
@@ -139,9 +156,10 @@ Request read_workflow(const Field& body) {
 }
 
 Request read_request(const Field& body) {
-  std::string state = body["state"].content();
+  refuse_misspelt_fields(body);
+  State state = read_state(body["state"]);
   Request request = read_workflow(body);
-  request.state = std::move(state);
+  set_state(request, std::move(state));
   validate(request);
   return request;
 }

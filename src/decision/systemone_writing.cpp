@@ -57,7 +57,9 @@ Json answer_json(const Question& question, const Answer& answer, ConfidenceRule 
 
 Json answer_diagnostics(const Answer& answer) {
   if (!answer.fitted_reader.empty()) {
-    return {{"scoring", "profile"}, {"reader", answer.fitted_reader}, {"calibrated", true}};
+    return {{"scoring", "profile"},
+            {"reader", answer.fitted_reader},
+            {"calibrated", answer.calibrated}};
   }
   const Method& method = answer.method;
   Json out = {{"scoring", name_of(method.scoring, kScoringNames)},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "decision/state.h"
 #include "decision/systemone.h"
 
 namespace sayso {
@@ -61,7 +62,7 @@ void read_call(const Field& call, Request& request) {
   call.allow_only({"context", "messages", "prompt", "prompts"});
   override_prompts(call, request);
   if (!call["messages"]) {
-    request.state = call["context"].content();
+    set_state(request, read_state(call["context"]));
     return;
   }
   // The messages are evidence, not turns of our own conversation with the model.
@@ -72,7 +73,7 @@ void read_call(const Field& call, Request& request) {
     state["messages"].push_back(
         {{"role", kRoles[message["role"].word(kRoles)]}, {"content", message["content"].text()}});
   }
-  request.state = render_content(state);
+  set_state(request, read_state(Field(state)));
 }
 
 }  // namespace sayso

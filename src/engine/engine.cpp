@@ -1,12 +1,15 @@
 #include "sayso/engine.h"
 
 #include <chrono>
+#include <ranges>
 
 #include "base/fail.h"
 #include "base/futures.h"
 #include "base/system.h"
+#include "decision/state.h"
 #include "decision/systemone.h"
 #include "engine/models.h"
+#include "learn/misses.h"
 #include "learn/probes.h"
 #include "learn/routing.h"
 
@@ -27,7 +30,19 @@ void add_usage(Reply& reply, const Reply& more) {
 struct Engine::Parts {
   Parts(const fs::path& model, const EngineOptions& options)
       : models(model, options), profile(options.profile) {
-    if (profile) check_probes(*profile, models);
+    if (!profile) return;
+    check_probes(*profile, models);
+    misses.emplace(*profile, options.notify);
+  }
+
+  [[nodiscard]] LanguageModel& reader_of(const Request& plain) const {
+    if (profile && models.offer().compiler == nullptr) {
+      fail(ErrorCode::unavailable,
+           "the profile does not cover the question {:.100}, and no language model is loaded; name "
+           "one with --model",
+           to_text(plain.questions.front().id));
+    }
+    return models.language_model();
   }
 
   // The questions that no profile answers. The first state to need their priors finishes before
@@ -40,7 +55,7 @@ struct Engine::Parts {
       request.state = state;
       bool priors_pending = false;
       std::future<Reply> reply =
-          models.language_model().start(std::move(request), stop, &priors_pending);
+          reader_of(routing.plain()).start(std::move(request), stop, &priors_pending);
       if (priors_pending && more_follow) reply.wait();
       return reply;
     });
@@ -48,6 +63,7 @@ struct Engine::Parts {
 
   Models models;
   std::shared_ptr<const Profile> profile;
+  std::optional<Misses> misses;
 };
 
 Engine::Engine(const fs::path& model, const EngineOptions& options) {
@@ -65,28 +81,48 @@ Reply Engine::decide(const Request& request, const std::stop_token& stop) {
 }
 
 std::future<Reply> Engine::start(const Request& request, const std::stop_token& stop) {
-  return std::move(start_many(request, {&request.state, 1}, stop).front());
+  const State state{request.state, request.shape};
+  return std::move(start_many(request, {&state, 1}, stop).front());
 }
 
 std::vector<std::future<Reply>> Engine::start_many(const Request& request,
                                                    std::span<const std::string> states,
                                                    const std::stop_token& stop) {
+  const auto as_state = [](const std::string& text) { return State{text}; };
+  return start_many(
+      request, states | std::views::transform(as_state) | std::ranges::to<std::vector>(), stop);
+}
+
+std::vector<std::future<Reply>> Engine::start_many(const Request& request,
+                                                   std::span<const State> states,
+                                                   const std::stop_token& stop) {
   const Clock::time_point begun = Clock::now();
   validate(request);
-  const auto routing = std::make_shared<const Routing>(request, parts_->profile.get());
+  const Profile* profile = parts_->profile.get();
+  const auto routing = std::make_shared<const Routing>(request, profile);
+  std::vector<std::string> texts;
+  std::vector<bool> familiar;
+  for (const State& state : states) {
+    texts.push_back(with_attached(state.text, request.attached));
+    familiar.push_back(
+        profile != nullptr &&
+        profile->was_fitted_on(request.attached.empty() ? shape_of(state) : "with attachments"));
+  }
+  if (profile != nullptr)
+    parts_->misses->note(request, *routing, !std::ranges::contains(familiar, false));
   std::vector<std::future<FeatureValues>> fitted = parts_->models.start(
-      routing->features(), states, stop, request.runs_alone() ? Mode::independent : Mode::shared);
+      routing->features(), texts, stop, request.runs_alone() ? Mode::independent : Mode::shared);
 
   std::vector<std::future<Reply>> replies;
   for (std::size_t i = 0; i < states.size(); ++i) {
-    std::future<Reply> plain =
-        parts_->start_plain(*routing, states[i], i + 1 < states.size(), stop);
-    auto finish = [this, routing, begun, preparation_ms = milliseconds_since(begun),
-                   plain = std::move(plain), fitted = std::move(fitted[i])]() mutable {
+    std::future<Reply> plain = parts_->start_plain(*routing, texts[i], i + 1 < states.size(), stop);
+    auto finish = [this, routing, begun, familiar = bool{familiar[i]},
+                   preparation_ms = milliseconds_since(begun), plain = std::move(plain),
+                   fitted = std::move(fitted[i])]() mutable {
       const FeatureValues read = fitted.get();
       Reply reply = plain.valid() ? plain.get() : Reply();
       reply.model = info().name;
-      reply.answers = routing->answers(std::move(reply.answers), read.values);
+      reply.answers = routing->answers(std::move(reply.answers), read.values, familiar);
       add_usage(reply, read.usage);
       reply.preparation_ms = preparation_ms;
       reply.inference_ms = milliseconds_since(begun) - preparation_ms;
@@ -101,10 +137,10 @@ Reply Engine::dry_run(const Request& request) const {
   validate(request);
   const Routing routing(request, parts_->profile.get());
   Request plain = routing.plain();
-  plain.state = request.state;
-  Reply reply = plain.questions.empty() ? Reply() : parts_->models.language_model().dry_run(plain);
+  plain.state = with_attached(request.state, request.attached);
+  Reply reply = plain.questions.empty() ? Reply() : parts_->reader_of(plain).dry_run(plain);
   reply.model = info().name;
-  add_usage(reply, parts_->models.dry_run(routing.features(), request.state).usage);
+  add_usage(reply, parts_->models.dry_run(routing.features(), plain.state).usage);
   return reply;
 }
 
@@ -127,7 +163,9 @@ Generation Engine::chat(const std::vector<Message>& messages, const GenerationOp
 
 WrittenAnswers Engine::write_answers(const Request& request, const std::stop_token& stop) {
   validate(request);
-  return parts_->models.language_model().write_answers(request, stop);
+  Request whole = request;
+  whole.state = with_attached(request.state, request.attached);
+  return parts_->models.language_model().write_answers(whole, stop);
 }
 
 Comparison Engine::compare(Request request, const std::stop_token& stop) {

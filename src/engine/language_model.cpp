@@ -54,6 +54,10 @@ LanguageModel::LanguageModel(const Checkpoint& checkpoint, const EngineOptions& 
       limits_{info_.max_context, info_.context_limited_by, options.max_request_tokens},
       max_canvas_(options.max_canvas) {
   if (is_diffusion()) compiler_.never_think();
+  if (options.chat_format == "auto" && !compiler_.chat_format().is_chat())
+    options.notify(
+        "the model has no chat template, so it is given plain text; --chat-format names its "
+        "format, or none");
   compiler_.set_model_context(info_.model_context);
   info_.first_token = presets_.front().front();
   info_.chat_format = compiler_.chat_format().name;

@@ -48,7 +48,7 @@ LanguageModel& Models::language_model() const {
   if (language_model_) return *language_model_;
   fail(ErrorCode::unavailable,
        "no language model is loaded, so only questions that the profile reads with its encoder can "
-       "be answered");
+       "be answered; name one with --model");
 }
 
 Encoder& Models::encoder() const {

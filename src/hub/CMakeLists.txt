@@ -1,1 +1,1 @@
-sayso_layer(hub SOURCES http.cpp hub.cpp remote.cpp USES sayso_checkpoint CURL::libcurl OpenSSL::Crypto)
+sayso_layer(hub SOURCES http.cpp hub.cpp remote.cpp USES sayso_checkpoint sayso_text CURL::libcurl OpenSSL::Crypto)

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "base/fail.h"
+#include "base/json.h"
+#include "text/unicode.h"
 
 namespace sayso {
 namespace {
@@ -39,7 +41,44 @@ int is_stopped(void* context, curl_off_t /*total*/, curl_off_t /*received*/, cur
   return static_cast<Transfer*>(context)->request.stop.stop_requested() ? 1 : 0;
 }
 
+// All headers of this name, joined.
+std::string header_of(CURL* curl, const char* name) {
+  std::string all;
+  curl_header* header = nullptr;
+  for (std::size_t i = 0; curl_easy_header(curl, name, i, CURLH_HEADER, -1, &header) == CURLHE_OK;
+       ++i)
+    all.append(header->value) += ',';
+  return all;
+}
+
+// Of the hub's RateLimit: "api";r=0;t=55, the seconds until requests are taken again.
+Index reset_in(const std::string& limit) {
+  const std::size_t at = limit.find("t=");
+  return at == std::string::npos ? 0 : std::strtol(&limit[at + 2], nullptr, 10);
+}
+
+// Of Link: <URL>; rel="next", <URL>; rel="last"
+std::string next_link(std::string_view links) {
+  for (take_until(links, '<'); !links.empty();) {
+    const std::string_view url = take_until(links, '>');
+    if (const std::string_view about = take_until(links, '<');
+        about.contains("rel=\"next\"") || about.contains("rel=next"))
+      return std::string(url);
+  }
+  return "";
+}
+
 }  // namespace
+
+std::string HttpReply::reason() const {
+  Json said = Json::parse(body.substr(0, 1 << 16), nullptr, false);
+  if (said.is_discarded())
+    said = trimmed(body).starts_with('<') ? "" : trimmed(body);  // not a page
+  for (const char* key : {"error", "detail", "message"}) {
+    if (said.contains(key)) said = Json(said[key]);
+  }
+  return replace_all(said.is_string() ? said.get<std::string>() : to_text(said), "\n", " ");
+}
 
 HttpClient::HttpClient() : curl_(curl_easy_init()) {
   if (curl_ == nullptr) fail(ErrorCode::io, "libcurl could not start");
@@ -97,6 +136,11 @@ HttpReply HttpClient::send(const HttpRequest& request) {
   curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &reply.status);
   if (result != CURLE_OK) reply.failure = cause[0] != '\0' ? cause : curl_easy_strerror(result);
   reply.cannot_resume = result == CURLE_RANGE_ERROR && reply.status == 200;
+  curl_off_t seconds = 0;
+  curl_easy_getinfo(curl_, CURLINFO_RETRY_AFTER, &seconds);
+  reply.retry_after =
+      seconds == 0 && reply.status == 429 ? reset_in(header_of(curl_, "RateLimit")) : seconds;
+  reply.next_page = next_link(header_of(curl_, "Link"));
   return std::move(reply);
 }
 

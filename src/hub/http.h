@@ -33,8 +33,16 @@ struct HttpReply {
   std::string body;
   std::string failure;  // set if the transfer did not finish
   bool cannot_resume = false;
+  Index retry_after = 0;  // seconds that the server asked for
+  std::string next_page;  // from a Link header
 
   [[nodiscard]] bool ok() const { return failure.empty() && status / 100 == 2; }
+  // Whether the same request may succeed later.
+  [[nodiscard]] bool is_transient() const {
+    return status == 408 || status == 429 || status / 100 == 5;
+  }
+  // What the server said was wrong, on one line, or nothing.
+  [[nodiscard]] std::string reason() const;
 };
 
 // Keeps its connection open between requests. One thread at a time.

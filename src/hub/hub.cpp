@@ -9,15 +9,18 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "checkpoint/checkpoint.h"
+#include "checkpoint/declared_kind.h"
 #include "hub/remote.h"
 
 // The cache's layout is the Python client's, so that both share their downloads:
 //   models--ORG--NAME/{refs/REVISION, blobs/DIGEST, snapshots/COMMIT/FILE -> blob}
+// and .no_exist/COMMIT/FILE for a file that the hub was seen not to have.
 namespace sayso {
 namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kWeights = "model.safetensors";
+constexpr const char* kTemplate = "chat_template.jinja";
 constexpr const char* kIndex = "model.safetensors.index.json";
 constexpr const char* kSettings[] = {"config.json", "tokenizer.json", "tokenizer_config.json"};
 
@@ -46,7 +49,7 @@ class CachedModel {
       : repository_(std::move(repository)), gguf_(std::move(gguf)), options_(options) {
     std::string folder = "models--" + repository_;
     folder.replace(folder.find('/'), 1, "--");
-    folder_ = fs::path(environment("HF_HUB_CACHE").value_or(hub_home() / "hub")) / folder;
+    folder_ = hub_cache() / folder;
   }
 
   // The model's path, if every file that it needs is in the cache.
@@ -66,10 +69,23 @@ class CachedModel {
     return whole ? std::optional(snapshot) : std::nullopt;
   }
 
-  fs::path download() {
-    RemoteModel remote(repository_, options_.revision);
+  // Another client may have fetched all but the chat template, without which answers would be
+  // worse.
+  [[nodiscard]] bool may_lack_template(const fs::path& snapshot) const {
+    return gguf_.empty() && options_.needs_chat_template && !fs::exists(snapshot / kTemplate) &&
+           !fs::exists(known_absent(snapshot.filename())) &&
+           find_member(read_model_json(snapshot / "tokenizer_config.json"), "chat_template") ==
+               nullptr &&
+           read_model_json(snapshot / "config.json").value("model_type", Json()) != "bert";
+  }
+
+  fs::path download(const std::string& revision) {
+    RemoteModel remote(repository_, revision, options_);
     const fs::path snapshot = folder_ / "snapshots" / remote.commit();
     const auto files = remote.list(fs::path(gguf_).parent_path());
+    check_files_beside([&](const std::string& name) {
+      return files.contains(fs::path(gguf_).parent_path() / name);
+    });
     const auto fetch = [&](const std::string& path) {
       if (!files.contains(path)) fail_for_missing(path, files);
       place(remote, files.at(path), snapshot / path);
@@ -79,12 +95,19 @@ class CachedModel {
     } else {
       // The weights come last, so that a snapshot that has them has everything.
       std::ranges::for_each(kSettings, fetch);
-      if (files.contains("chat_template.jinja")) fetch("chat_template.jinja");
+      check_declared_kind(read_model_json(snapshot / "config.json"));
+      if (files.contains(kTemplate)) {
+        fetch(kTemplate);
+      } else {
+        std::error_code read_only;  // then the hub is asked again next time
+        fs::create_directories(known_absent(remote.commit()).parent_path(), read_only);
+        const std::ofstream mark(known_absent(remote.commit()));
+      }
       const bool sharded = files.contains(kIndex) && !files.contains(kWeights);
       fetch(sharded ? kIndex : kWeights);
       if (sharded) std::ranges::for_each(safetensors_shards(snapshot / kIndex), fetch);
     }
-    if (options_.revision != remote.commit()) {
+    if (revision != remote.commit()) {
       make_folders(reference().parent_path());
       replace_file(reference(), [&](const File& out) { out.write(remote.commit()); });
     }
@@ -93,6 +116,9 @@ class CachedModel {
 
  private:
   [[nodiscard]] fs::path reference() const { return folder_ / "refs" / options_.revision; }
+  [[nodiscard]] fs::path known_absent(const std::string& commit) const {
+    return folder_ / ".no_exist" / commit / kTemplate;
+  }
 
   [[noreturn]] void fail_for_missing(const std::string& path,
                                      const std::map<std::string, RemoteFile>& files) const {
@@ -117,7 +143,7 @@ class CachedModel {
     for (const fs::path& path : {blob, lock_path, link}) make_folders(path.parent_path());
     const File lock(lock_path, O_WRONLY | O_CREAT);
     lock.lock();
-    if (!fs::exists(blob)) remote.download(file, blob, options_);
+    if (!fs::exists(blob)) remote.download(file, blob);
     if (fs::exists(link)) return;  // another process made it while this one waited
     fs::remove(link);
     fs::create_symlink(blob.lexically_relative(link.parent_path()), link);
@@ -147,12 +173,24 @@ fs::path fetch_model(const std::string& name, const HubOptions& options) {
 
     CachedModel model(repository, gguf, options);
     const bool offline = options.offline || offline_by_environment();
-    if (const auto path = model.find(); path && (offline || !options.refresh)) return *path;
+    if (const auto path = model.find(); path && (offline || !options.refresh)) {
+      if (!model.may_lack_template(*path)) return *path;
+      const std::string lack = std::format(
+          "the cached {} has no chat template; --chat-format names its format, or none", name);
+      if (offline)
+        fail(ErrorCode::bad_model, "{}. Downloads are off, so the hub cannot be asked for one",
+             lack);
+      try {
+        return model.download(path->filename());
+      } catch (const Error& error) {
+        fail(error.code(), "{}. Asking the hub for one failed: {}", lack, error.what());
+      }
+    }
     if (offline) {
       fail(ErrorCode::not_found,
            "{} is not in the cache, and downloads are off (--offline or HF_HUB_OFFLINE)", name);
     }
-    return model.download();
+    return model.download(options.revision);
   } catch (const Json::exception& error) {
     fail(ErrorCode::io, "the hub's description of {} is malformed: {}", name, error.what());
   } catch (const fs::filesystem_error& error) {

@@ -17,7 +17,7 @@ struct RemoteFile {
 // One revision of a model on the hub, as HF_ENDPOINT and the user's token give access to it.
 class RemoteModel {
  public:
-  RemoteModel(std::string repository, const std::string& revision);
+  RemoteModel(std::string repository, const std::string& revision, const HubOptions& options);
 
   [[nodiscard]] const std::string& commit() const { return commit_; }
 
@@ -25,21 +25,25 @@ class RemoteModel {
   std::map<std::string, RemoteFile> list(const std::string& folder);
 
   // Continues from `target`.incomplete, and renames that once its checksum is right.
-  void download(const RemoteFile& file, const std::filesystem::path& target,
-                const HubOptions& options);
+  void download(const RemoteFile& file, const std::filesystem::path& target);
 
  private:
-  std::string ask(const std::string& api_path);
+  HttpReply ask(const std::string& url);
+  // Returns when a failed request is worth sending again, and otherwise throws.
+  void prepare_retry(const HttpReply& reply, int& failures);
+  void notify(const std::string& message) const;
   [[noreturn]] void fail_with(const HttpReply& reply) const;
 
+  const HubOptions& options_;
   HttpClient client_;
   std::string endpoint_;
   std::string token_;
+  bool token_refused_ = false;
   std::string repository_;
   std::string commit_;
 };
 
-std::filesystem::path hub_home();
+std::filesystem::path hub_cache();
 
 bool is_hex(std::string_view text, std::size_t digits);
 

@@ -1,5 +1,7 @@
 #include "learn/feature_table.h"
 
+#include "decision/state.h"
+
 namespace sayso {
 
 Index FeatureTable::add(Feature feature, bool shared) {
@@ -27,9 +29,9 @@ void FeatureTable::read_up_to(Index end, const std::set<Index>& columns, const P
   for (Index row = columns_[*columns.begin()].values.rows(); row < end;) {
     std::vector<std::string> states;
     for (Index i = row; i < std::min(end, row + kRowsAtOnce); ++i)
-      states.push_back(rows_.rows[i]->state);
+      states.push_back(with_attached(rows_.rows[i]->state.text, ""));
     for (std::future<FeatureValues>& future : reader_.start(features, states, {}, Mode::shared)) {
-      const FeatureValues read = at_line(rows_.rows[row]->line, [&] { return future.get(); });
+      const FeatureValues read = at_place(rows_.rows[row]->place, [&] { return future.get(); });
       auto values = read.values.begin();
       for (const Index column : columns) {
         std::ranges::copy(*values++, std::back_inserter(columns_[column].values.values));
@@ -45,7 +47,7 @@ std::vector<std::vector<float>> FeatureTable::read_once(const std::set<Index>& c
 }
 
 double FeatureTable::cost(const std::set<Index>& columns, const LabelledRow& row) const {
-  return at_line(row.line, [&] { return reader_.cost(features_of(columns), row.state); });
+  return at_place(row.place, [&] { return reader_.cost(features_of(columns), row.state.text); });
 }
 
 }  // namespace sayso

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "decision/labels.h"
 #include "decision/method.h"
+#include "decision/state.h"
 #include "decision/systemone.h"
 #include "learn/evaluation.h"
 #include "learn/probes.h"
@@ -40,7 +41,7 @@ class Fitter {
         table_(reader, shuffled_),
         by_size_(shuffled_.rows) {
     std::ranges::stable_sort(by_size_, {},
-                             [](const LabelledRow* row) { return row->state.size(); });
+                             [](const LabelledRow* row) { return row->state.text.size(); });
     set_rows_aside();
     for (Index question = 0; question < std::ssize(workflow.questions); ++question) enter(question);
     if (entrants_.empty()) {
@@ -153,7 +154,7 @@ class Fitter {
   void add_language_model() {
     const FeatureReader::Offer& offer = reader_.offer();
     Request request = workflow_;
-    request.state = typical().state;  // the default layout depends on a state's size
+    request.state = typical().state.text;  // the default layout depends on a state's size
     std::vector<Method> methods;
     std::set<Index> readouts;
     for (Entrant& entrant : entrants_) {
@@ -238,7 +239,7 @@ class Fitter {
 
   Json set_threshold(const Entrant& entrant, Selection::Choice& choice) const {
     const auto outcome_of = [](const std::vector<double>& p, Index label) {
-      return Outcome{std::ranges::max(p), top_option(p) != label};
+      return Outcome{std::ranges::max(p), top_option(p) != label, label};
     };
     std::vector<Outcome> rehearsal;
     for (const Index label : choice.contest->examples().labels) {
@@ -253,8 +254,12 @@ class Fitter {
       const auto value_of = [&](Index column) { return table_[column].values.row(row); };
       held_out.push_back(outcome_of(choice.head.probabilities(value_of), entrant.labels[row]));
     }
+    // A head that has seen only one class would be sure of it for every row of the others.
+    const std::vector<Index>& labels = choice.contest->examples().labels;
+    const bool one_class = std::ranges::count(labels, labels.front()) == std::ssize(labels);
     const auto [threshold, rows, covered, errors] =
-        certify(std::move(rehearsal), held_out, *options_.max_error);
+        one_class ? Certificate{{}, std::ssize(held_out)}
+                  : certify(std::move(rehearsal), held_out, *options_.max_error);
     choice.head.threshold = threshold;
     return {{"probability", threshold ? Json(*threshold) : Json()},
             {"rows", rows},
@@ -314,6 +319,7 @@ class Fitter {
   Profile assemble(std::span<Selection::Choice> choices, const std::set<Index>& used) {
     Profile profile;
     profile.max_error = options_.max_error;
+    for (const LabelledRow* row : shuffled_.rows) profile.state_shapes.insert(shape_of(row->state));
     for (const Index column : used) {
       const Feature& feature = profile.features.emplace_back(table_[column].feature);
       if (feature.source == Source::encoder) {
@@ -362,8 +368,8 @@ Fit fit_profile(FeatureReader& reader, const Request& workflow, std::span<const 
   for (const LabelledRow& row : rows) {
     if (row.question) {
       fail(ErrorCode::invalid,
-           "line {}: the row has a question of its own, and a profile is fitted to a workflow's",
-           row.line);
+           "{}: the row has a question of its own, and a profile is fitted to a workflow's",
+           row.place);
     }
   }
   return Fitter(reader, workflow, rows, options).run();

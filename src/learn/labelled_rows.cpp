@@ -1,23 +1,27 @@
 #include "learn/labelled_rows.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 
 #include "base/fail.h"
+#include "base/join.h"
 #include "decision/labels.h"
+#include "decision/state.h"
 #include "text/unicode.h"
 
 namespace sayso {
 namespace {
 
 // A row's field, unless it is absent or an empty cell.
-const Json* filled(const Row& row, std::string_view name) {
-  const Json* value = find_column(row.fields, name);
+const Json* filled(const Members& row, std::string_view name) {
+  const Json* value = row.find(name);
   return value != nullptr && value->is_string() && is_blank(value->get_ref<const std::string&>())
              ? nullptr
              : value;
 }
 
-std::string name_in(const Row& row, std::string_view name, const std::string& fallback) {
+std::string name_in(const Members& row, std::string_view name, const std::string& fallback) {
   const Json* value = filled(row, name);
   return value != nullptr ? render_content(*value) : fallback;
 }
@@ -38,12 +42,12 @@ Json options_in(const std::string& cell, const std::string& column) {
 }
 
 // An independent question's labels from a field for each option. Null if the row has none of them.
-Json labels_by_option(const Row& row, const Question& question) {
+Json labels_by_option(const Members& row, const Question& question) {
   Json labels;
   std::string missing;
   for (Index i = 0; i < std::ssize(question.options); ++i) {
     const std::string name = decision_name(question, i);
-    if (find_column(row.fields, name) == nullptr && !row.fields.contains(name)) {
+    if (row.find(name) == nullptr && row.exactly(name) == nullptr) {
       missing = name;
     } else {
       const Json* label = filled(row, name);
@@ -55,42 +59,54 @@ Json labels_by_option(const Row& row, const Question& question) {
   return labels;
 }
 
-// The labels of a row that has a field for each question, as an "expected" object would have them.
-Json labels_in_columns(const Row& row, std::span<const Question> questions) {
-  Json labels = Json::object();
-  bool any_column = false;
-  for (const Question& question : questions) {
-    const std::string name =
-        questions.size() == 1 && row.fields.contains("expected") ? "expected" : question.id;
-    const Json* column = find_column(row.fields, name);
-    Json label;
-    if (question.type != QuestionType::independent) {
-      if (filled(row, name) != nullptr) label = *column;
-    } else {
-      label = column == nullptr     ? labels_by_option(row, question)
-              : column->is_string() ? options_in(*column, name)
-                                    : *column;
-    }
-    any_column |= column != nullptr || !label.is_null();
-    append_member(labels, question.id, std::move(label));
+using Faults = std::vector<std::string>;
+
+void noting_in(Faults& faults, const auto& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    faults.emplace_back(error.what());
   }
-  if (!any_column) {
+}
+
+// The labels of a row that has a field for each question.
+void read_columns(const Members& row, std::span<const Question> questions, LabelledRow& read,
+                  Faults& faults) {
+  bool any_column = false;
+  for (auto&& [question, picks] : std::views::zip(questions, read.expected)) {
+    noting_in(faults, [&] {
+      const std::string name =
+          questions.size() == 1 && row.exactly("expected") != nullptr ? "expected" : question.id;
+      const Json* column = row.find(name);
+      any_column |= column != nullptr;
+      Json label;
+      if (question.type != QuestionType::independent) {
+        if (filled(row, name) != nullptr) label = *column;
+      } else {
+        label = column == nullptr     ? labels_by_option(row, question)
+                : column->is_string() ? options_in(*column, name)
+                                      : *column;
+      }
+      any_column |= !label.is_null();
+      if (!label.is_null()) picks = read_label(question, Field(label).tagged(question.id));
+    });
+  }
+  if (!any_column && faults.empty()) {
     fail(ErrorCode::invalid,
          "expected: is required, or else a column of labels named as a question, such as \"{}\"",
          questions.front().id);
   }
-  return labels;
 }
 
-LabelledRow read_row(Row row, const Request& workflow) {
+// A bad label goes into `faults`, so that the others are looked at too. Anything else throws.
+void read_row(Row row, const Request& workflow, LabelledRow& read, Faults& faults) {
   if (!row.fault.empty()) fail(ErrorCode::invalid, "{}", row.fault);
-  LabelledRow read{row.line,
-                   name_in(row, "id", std::format("line {}", row.line)),
-                   std::move(row.state),
-                   std::move(row.question),
-                   {},
-                   name_in(row, "family", ""),
-                   name_in(row, "group_id", std::format("\n{}", row.line))};
+  const Members members(row.fields);
+  read.id = name_in(members, "id", read.id);
+  read.family = name_in(members, "family", "");
+  read.group = name_in(members, "group_id", "\n" + read.place);
+  read.state = std::move(row.state);
+  read.question = std::move(row.question);
   const Field fields(row.fields);
   const Field expected = fields[fields["expected_labels"] ? "expected_labels" : "expected"];
   if (read.question) {
@@ -98,34 +114,63 @@ LabelledRow read_row(Row row, const Request& workflow) {
     read.expected = {label.json().is_number()
                          ? std::vector{label.integer(0, std::ssize(read.question->options) - 1)}
                          : read_label(*read.question, label)};
-  } else if (workflow.questions.empty()) {
+    return;
+  }
+  if (workflow.questions.empty())
     fail(ErrorCode::invalid,
          "the row has no options of its own, so give the questions with --workflow");
-  } else if (expected && (expected.json().is_object() || workflow.questions.size() > 1)) {
-    read.expected = read_expected(expected, workflow.questions);
-  } else {
-    read.expected =
-        read_expected(Field(labels_in_columns(row, workflow.questions)), workflow.questions);
-  }
-  return read;
+  read.expected.resize(workflow.questions.size());
+  if (!expected || (!expected.json().is_object() && workflow.questions.size() == 1))
+    return read_columns(members, workflow.questions, read, faults);
+  for (const Field& label : expected.members(0, Request::kMostQuestions, "labels"))
+    noting_in(faults, [&] { add_expected(label, workflow.questions, read.expected); });
 }
 
 }  // namespace
 
 Request LabelledRow::request(const Request& workflow) const {
   Request request = workflow;
-  request.state = state;
+  set_state(request, state);
   if (question) request.questions = {*question};
   return request;
 }
 
-std::vector<LabelledRow> read_labelled_rows(RowReader& reader, const Request& workflow) {
-  std::vector<LabelledRow> rows;
+void LabelledRows::read(RowReader& reader, const std::string& file) {
+  const std::string prefix = file.empty() ? "" : file + ": ";
+  std::map<std::string, std::size_t> known;  // places in faults_, by message
   while (std::optional<Row> row = reader.next()) {
-    rows.push_back(at_line(row->line, [&] { return read_row(std::move(*row), workflow); }));
+    const Index line = row->line;
+    LabelledRow& read = rows_.emplace_back();
+    read.place = std::format("{}line {}", prefix, line);
+    read.id = several_files_ ? read.place : std::format("line {}", line);
+    Faults faults;
+    noting_in(faults, [&] { read_row(std::move(*row), workflow_, read, faults); });
+    for (const std::string& message : faults) {
+      const auto [place, added] = known.emplace(message, faults_.size());
+      if (added) faults_.push_back({prefix, message, {}});
+      faults_[place->second].lines.push_back(line);
+    }
   }
-  if (rows.empty()) fail(ErrorCode::invalid, "there are no rows");
-  return rows;
+}
+
+std::vector<LabelledRow> LabelledRows::take() && {
+  constexpr Index kMostFaults = 1000;
+  constexpr Index kMostLines = 100;  // of one fault
+  std::vector<std::string> report;
+  for (const auto& [file, message, lines] : faults_ | std::views::take(kMostFaults)) {
+    const Index more = std::ssize(lines) - 1 - kMostLines;
+    report.push_back(std::format("{}line {}: {}", file, lines.front(), message));
+    if (lines.size() == 1) continue;
+    report.back() +=
+        std::format(" (also line {}{})",
+                    join(std::span(lines).subspan(1, kMostLines + std::min<Index>(0, more)), ", "),
+                    more > 0 ? std::format(" and {} more", more) : "");
+  }
+  if (std::ssize(faults_) > kMostFaults)
+    report.push_back(std::format("and {} other faults", std::ssize(faults_) - kMostFaults));
+  if (!report.empty()) fail(ErrorCode::invalid, "{}", join(report, "\n"));
+  if (rows_.empty()) fail(ErrorCode::invalid, "there are no rows");
+  return std::move(rows_);
 }
 
 }  // namespace sayso

@@ -9,9 +9,9 @@
 namespace sayso {
 
 struct LabelledRow {
-  Index line = 0;
+  std::string place;  // its file and line, for errors
   std::string id;
-  std::string state;
+  State state;
   std::optional<Question> question;          // its own, in place of a workflow's
   std::vector<std::vector<Index>> expected;  // see read_expected
   std::string family;
@@ -21,8 +21,29 @@ struct LabelledRow {
   [[nodiscard]] Request request(const Request& workflow) const;
 };
 
-// A row's labels are in its "expected", or in fields named as the workflow's questions. A row with
-// a question of its own has a "label". The first bad row throws, and the error names its line.
-std::vector<LabelledRow> read_labelled_rows(RowReader& reader, const Request& workflow);
+// Gathers the rows of one or more files. A row's labels are in its "expected", or in fields named
+// as the workflow's questions. A row with a question of its own has a "label".
+class LabelledRows {
+ public:
+  LabelledRows(const Request& workflow, bool several_files)
+      : workflow_(workflow), several_files_(several_files) {}
+
+  void read(RowReader& reader, const std::string& file);  // which may have no name
+
+  // Throws if there are none, or if any is bad. That error lists every fault with its lines.
+  std::vector<LabelledRow> take() &&;
+
+ private:
+  struct Fault {
+    std::string file;
+    std::string message;
+    std::vector<Index> lines;
+  };
+
+  const Request& workflow_;
+  bool several_files_;
+  std::vector<LabelledRow> rows_;
+  std::vector<Fault> faults_;  // in the order in which they were met
+};
 
 }  // namespace sayso

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/join.h"
+#include "text/unicode.h"
 
 namespace sayso {
 namespace {
@@ -22,6 +23,13 @@ double dot(const float* weights, std::span<const float> values) {
   }
   for (; at < values.size(); ++at) sums[0] += weights[at] * values[at];
   return std::accumulate(sums, sums + kWays, 0.0);
+}
+
+Question unspaced(Question question) {
+  question.instructions = without_spacing(question.instructions);
+  for (Option& option : question.options)
+    option = {without_spacing(option.name), without_spacing(option.description)};
+  return question;
 }
 
 }  // namespace
@@ -73,13 +81,37 @@ std::string content_key(const Question& question, const std::string& instruction
 
 void Profile::add(Fitted fitted) {
   by_content_.emplace(content_key(fitted.question, fitted.instructions), questions_.size());
+  by_unspaced_content_.emplace(
+      content_key(unspaced(fitted.question), without_spacing(fitted.instructions)),
+      questions_.size());
   questions_.push_back(std::move(fitted));
 }
 
-const Profile::Fitted* Profile::find(const Question& question,
-                                     const std::string& instructions) const {
-  const auto found = by_content_.find(content_key(question, instructions));
-  return found == by_content_.end() ? nullptr : &questions_[found->second];
+Profile::Match Profile::find(const Question& question, const std::string& instructions) const {
+  if (const auto exact = by_content_.find(content_key(question, instructions));
+      exact != by_content_.end())
+    return {&questions_[exact->second], canonical_order(question)};
+  const Question asked = unspaced(question);
+  const auto found = by_unspaced_content_.find(content_key(asked, without_spacing(instructions)));
+  if (found == by_unspaced_content_.end()) return {};
+
+  // Spacing can change how names sort, so the options are paired by their names without it.
+  const Fitted& fitted = questions_[found->second];
+  Match match{&fitted, canonical_order(fitted.question)};
+  if (question.type == QuestionType::noul || question.type == QuestionType::score) return match;
+  std::map<std::string_view, Index> places;
+  for (const Option& option : asked.options) {
+    if (!places.emplace(option.name, std::ssize(places)).second) return {};
+  }
+  for (Index& place : match.listed_at)
+    place = places.at(without_spacing(fitted.question.options[place].name));
+  return match;
+}
+
+Request Profile::workflow() const {
+  Request request{"", {}, questions_.front().instructions};
+  for (const Fitted& fitted : questions_) request.questions.push_back(fitted.question);
+  return request;
 }
 
 std::string describe(const Feature& feature) {

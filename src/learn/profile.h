@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/json.h"
 #include "decision/features.h"
@@ -26,7 +27,7 @@ struct Head {
 
 // What `sayso fit` learned. It is stored user data: docs/profiles.md has the format.
 struct Profile {
-  static constexpr Index kVersion = 1;
+  static constexpr Index kVersion = 2;
   static constexpr Index kEncoderWindow = 256;  // for new profiles
 
   struct Fitted {
@@ -42,9 +43,20 @@ struct Profile {
     std::vector<float> values;
   };
 
+  struct Match {
+    const Fitted* fitted = nullptr;
+    std::vector<Index> listed_at = {};  // where the caller listed each of its outcomes
+  };
+
   void add(Fitted fitted);
-  // The entry with this content, whatever the question's id and the order of its options.
-  [[nodiscard]] const Fitted* find(const Question& question, const std::string& instructions) const;
+  // The entry that asks the same, whatever the id, the options' order, the spacing and the Unicode
+  // form.
+  [[nodiscard]] Match find(const Question& question, const std::string& instructions) const;
+  [[nodiscard]] bool was_fitted_on(const std::string& shape) const {
+    return state_shapes.empty() || state_shapes.contains(shape);
+  }
+  // A request that asks all of its questions.
+  [[nodiscard]] Request workflow() const;
   [[nodiscard]] const std::vector<Fitted>& questions() const { return questions_; }
 
   // What some heads read, in words.
@@ -56,13 +68,15 @@ struct Profile {
   std::string language_model_revision;  // commits on the hub, or empty
   std::string encoder_revision;
   Index encoder_window = kEncoderWindow;
-  std::optional<double> max_error;  // if the heads have thresholds
+  std::optional<double> max_error;     // if the heads have thresholds
+  std::set<std::string> state_shapes;  // see shape_of. Format 1 has none, and takes any
   std::vector<Feature> features;
   std::vector<Probe> probes;
 
  private:
   std::vector<Fitted> questions_;
   std::map<std::string, std::size_t> by_content_;
+  std::map<std::string, std::size_t> by_unspaced_content_;
 };
 
 // Where the caller listed each option, in the order that a profile has them.

@@ -143,7 +143,8 @@ Json profile_json(const Profile& profile) {
               {"chat_format", profile.chat_format},
               {"encoder", profile.encoder},
               {"encoder_window", profile.encoder_window},
-              {"max_error", profile.max_error ? Json(*profile.max_error) : Json()}};
+              {"max_error", profile.max_error ? Json(*profile.max_error) : Json()},
+              {"state_shapes", profile.state_shapes}};
   for (const Feature& feature : profile.features) out["features"].push_back(feature_json(feature));
   for (const auto& [state, feature, values] : profile.probes) {
     out["probes"].push_back(
@@ -165,7 +166,8 @@ Profile read_profile(const Json& json) {
     fail(ErrorCode::invalid, "it is not a profile that sayso fit wrote");
   }
   const Field root(json);
-  if (const Index version = root["version"].integer(1, kMany); version > Profile::kVersion) {
+  const Index version = root["version"].integer(1, kMany);
+  if (version > Profile::kVersion) {
     fail(ErrorCode::invalid,
          "it has format version {}, and this Sayso reads up to {}; upgrade Sayso", version,
          Profile::kVersion);
@@ -178,6 +180,10 @@ Profile read_profile(const Json& json) {
   profile.encoder = root["encoder"].text();
   profile.encoder_window = root["encoder_window"].integer(3, 8192);
   if (root["max_error"]) profile.max_error = root["max_error"].number(0, 1);
+  if (version > 1) {
+    for (const Field& shape : root["state_shapes"].items(1, kMany, "shapes"))
+      profile.state_shapes.insert(shape.text());
+  }
   for (const Field& field : root["features"].items(1, kMany, "features")) {
     const Feature& feature = profile.features.emplace_back(read_feature(field));
     const bool encoders = feature.source == Feature::Source::encoder;

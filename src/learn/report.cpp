@@ -156,8 +156,8 @@ std::string describe_threshold(const Json& threshold, double max_error) {
   }
   if (threshold["probability"].is_null()) {
     return std::format(
-        "{} held-out rows show no threshold to keep errors within {:g}%; more labels might. Every "
-        "answer is marked for review",
+        "{} held-out rows show no threshold that keeps errors within {:g}% and spares the rare "
+        "answers; more labels might. Every answer is marked for review",
         rows, 100 * max_error);
   }
   const Index covered = threshold["covered"];

@@ -19,18 +19,15 @@ Routing::Routing(const Request& request, const Profile* profile)
              request.media,
              request.cold} {
   for (const Question& question : request.questions) {
-    Match& match = matches_.emplace_back();
-    if (profile != nullptr) match.fitted = profile->find(question, request.instructions);
     // A profile's heads were fitted on text, and its encoder would read only the media's marks.
-    if (match.fitted != nullptr && !request.media.empty()) {
-      if (profile->max_error) match.to_review = std::ssize(match.fitted->heads);
-      match.fitted = nullptr;
-    }
+    const bool may_match = profile != nullptr && request.media.empty();
+    Match& match = matches_.emplace_back(may_match ? profile->find(question, request.instructions)
+                                                   : Profile::Match());
+    if (question.type == QuestionType::independent) match.decisions = question.options.size();
     if (match.fitted == nullptr) {
       plain_.questions.push_back(question);
       continue;
     }
-    match.listed_at = canonical_order(question);
     match.reader = profile->reader_of(match.fitted->heads);
     for (const Head& head : match.fitted->heads) {
       for (const Head::Term& term : head.terms) {
@@ -72,13 +69,16 @@ Answer Routing::answer(const Match& match, std::span<const std::vector<float>> v
 }
 
 std::vector<Answer> Routing::answers(std::vector<Answer> plain,
-                                     std::span<const std::vector<float>> values) const {
+                                     std::span<const std::vector<float>> values,
+                                     bool familiar) const {
   std::vector<Answer> all;
   all.reserve(matches_.size());
   auto next_plain = plain.begin();
   for (const Match& match : matches_) {
     all.push_back(match.fitted != nullptr ? answer(match, values) : std::move(*next_plain++));
-    if (match.to_review > 0) all.back().review.assign(match.to_review, true);
+    all.back().calibrated = match.fitted != nullptr && familiar;
+    if (profile_ != nullptr && profile_->max_error && !all.back().calibrated)
+      all.back().review.assign(match.decisions, true);
   }
   return all;
 }

@@ -14,19 +14,22 @@ class Routing {
   [[nodiscard]] std::span<const Feature* const> features() const { return features_; }
   // The request with the other questions, which may be none, and with no state.
   [[nodiscard]] const Request& plain() const { return plain_; }
+  [[nodiscard]] bool is_fitted(std::size_t question) const {
+    return matches_[question].fitted != nullptr;
+  }
   [[nodiscard]] bool needs_language_model() const;
   [[nodiscard]] bool needs_encoder() const;
 
-  // All of the answers in the request's order, from plain()'s answers and features()'s values.
+  // All of the answers in the request's order, from plain()'s answers and features()'s values. No
+  // threshold vouches for a plain answer, or for any on a state of a shape that is not `familiar`.
   [[nodiscard]] std::vector<Answer> answers(std::vector<Answer> plain,
-                                            std::span<const std::vector<float>> values) const;
+                                            std::span<const std::vector<float>> values,
+                                            bool familiar) const;
 
  private:
-  struct Match {
-    const Profile::Fitted* fitted = nullptr;  // null for a plain question
-    std::vector<Index> listed_at = {};
+  struct Match : Profile::Match {
     std::string reader = {};
-    Index to_review = 0;  // decisions whose thresholds cannot vouch for a plain answer
+    std::size_t decisions = 1;
   };
 
   [[nodiscard]] Answer answer(const Match& match, std::span<const std::vector<float>> values) const;

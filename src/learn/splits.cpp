@@ -32,7 +32,7 @@ Shuffled::Shuffled(std::span<const LabelledRow> labelled) {
   std::map<std::uint64_t, std::size_t> by_state;
   std::map<std::string, std::size_t> by_group;
   for (std::size_t row = 0; row < labelled.size(); ++row) {
-    hashes.push_back(hash_of_words(labelled[row].state));
+    hashes.push_back(hash_of_words(labelled[row].state.text));
     for (const std::size_t twin : {by_state.try_emplace(hashes[row], row).first->second,
                                    by_group.try_emplace(labelled[row].group, row).first->second}) {
       const std::size_t a = root(row);

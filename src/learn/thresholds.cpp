@@ -1,7 +1,10 @@
 #include "learn/thresholds.h"
 
 #include <algorithm>
+#include <boost/math/distributions/binomial.hpp>
 #include <cmath>
+#include <map>
+#include <ranges>
 
 namespace sayso {
 namespace {
@@ -11,14 +14,25 @@ constexpr Index kThresholds = 50;
 
 // The chance of at most this many errors in `rows` rows, were the error rate `rate`.
 double binomial_tail(Index errors, Index rows, double rate) {
-  double log_term = static_cast<double>(rows) * std::log1p(-rate);
-  double sum = 0;
-  for (Index k = 0; k <= errors; ++k) {
-    sum += std::exp(log_term);
-    log_term +=
-        std::log(static_cast<double>(rows - k) / static_cast<double>(k + 1) * rate / (1 - rate));
+  if (errors >= rows) return 1;
+  return cdf(boost::math::binomial(static_cast<double>(rows), rate), errors);
+}
+
+// The highest confidence at which too much of some class would pass as sure and wrong, or -1.
+double confidence_that_hides_a_class(std::span<const Outcome> outcomes) {
+  std::map<Index, std::pair<std::size_t, std::vector<double>>> classes;  // right; wrong confidences
+  for (const Outcome& outcome : outcomes) {
+    auto& [right, wrong] = classes[outcome.label];
+    if (outcome.wrong) wrong.push_back(outcome.confidence);
+    right += outcome.wrong ? 0 : 1;
   }
-  return sum;
+  double highest = -1;
+  for (auto& [right, wrong] : classes | std::views::values) {
+    const std::size_t allowed = std::min((right + wrong.size()) / 4, right);
+    std::ranges::sort(wrong, std::greater());
+    if (wrong.size() > allowed) highest = std::max(highest, wrong[allowed]);
+  }
+  return highest;
 }
 
 Certificate count_above(double threshold, const std::vector<Outcome>& outcomes) {
@@ -51,13 +65,23 @@ Certificate certify(std::vector<Outcome> rehearsal, const std::vector<Outcome>& 
   for (Index step = 1; step <= kThresholds; ++step) {
     thresholds.push_back(rehearsal[(std::ssize(rehearsal) - 1) * step / kThresholds].confidence);
   }
-  // The strictest thresholds cover too few rows to pass, so the search starts at the likeliest.
+  std::erase_if(thresholds, [floor = confidence_that_hides_a_class(rehearsal)](double threshold) {
+    return threshold <= floor;
+  });
+  // The strictest thresholds cover too few rows to pass, so the search starts at the first that is
+  // all but sure to, or else at the likeliest.
+  constexpr double kSure = 4;
   const auto start = std::ranges::max_element(thresholds, {}, [&](double threshold) {
-    return promise(count_above(threshold, rehearsal), std::ssize(held_out), max_error);
+    return std::min(kSure,
+                    promise(count_above(threshold, rehearsal), std::ssize(held_out), max_error));
   });
 
+  // The held-out rows may end the search sooner, which keeps the bound, but must not move its
+  // start.
+  rehearsal.append_range(held_out);
+  const double floor = confidence_that_hides_a_class(rehearsal);
   Certificate best{{}, std::ssize(held_out)};
-  for (auto threshold = start; threshold != thresholds.end(); ++threshold) {
+  for (auto threshold = start; threshold != thresholds.end() && *threshold > floor; ++threshold) {
     const Certificate counts = count_above(*threshold, held_out);
     if (binomial_tail(counts.errors, counts.covered, max_error) > kDoubt) break;
     best = counts;

@@ -11,6 +11,7 @@ namespace sayso {
 struct Outcome {
   double confidence;  // the top probability
   bool wrong;
+  Index label = 0;  // the true class
 };
 
 struct Certificate {
@@ -22,6 +23,9 @@ struct Certificate {
 
 // `held_out` must be independent rows that had no part in fitting or choosing. `rehearsal` may be
 // any others: it only gives the thresholds that are tried, and their order. It must not be empty.
+//
+// A rare class could be all wrong within the bound. So in both sets together, a threshold may pass
+// no more wrong answers of any class than a quarter of its rows, or than it has right ones.
 Certificate certify(std::vector<Outcome> rehearsal, const std::vector<Outcome>& held_out,
                     double max_error);
 

@@ -50,8 +50,8 @@ void ContentsReader::check(const Attachment& file, Senses senses) const {
          file.bytes.size(), options.max_image);
   }
   if ((file.kind == MediaKind::image || file.kind == MediaKind::video) && !senses.sees) {
-    fail(ErrorCode::unavailable, "\"{:.255}\": this model {}", file.name,
-         senses.hears ? "cannot see" : "reads text only");
+    fail(ErrorCode::unavailable, "\"{:.255}\": this model {}; {}", file.name,
+         senses.hears ? "cannot see" : "reads text only", kToSee);
   }
   if (file.kind == MediaKind::audio && !senses.hears && !options.transcribe) {
     fail(ErrorCode::unavailable,

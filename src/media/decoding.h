@@ -36,6 +36,12 @@ struct Record {
   Index second = 0;  // of a frame
 };
 
+inline constexpr std::string_view kToSee =
+    "load one that sees, such as --model HuggingFaceTB/SmolVLM-256M-Instruct";
+
+// A decoder's format that asks for one sheet of a workbook as CSV. The sheet's name may follow.
+inline constexpr std::string_view kSheetFormat = "sheet:";
+
 // What is unread when a figure is left out.
 inline constexpr std::string_view kFigures = "pictures and drawings";
 

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/join.h"
+#include "decision/state.h"
 #include "media/decoding.h"
 #include "text/unicode.h"
 
@@ -150,7 +151,7 @@ void Evidence::add(const Attachment& file, const Contents& contents) {
     // A file's lines are indented, so that none can pose as the start of another file.
     after_ = joined(
         after_, "\n\n",
-        std::format("Attached file {}{}:\n {}", to_text(file.name),
+        std::format("{} {}{}:\n {}", kAttachmentHeading, to_text(file.name),
                     warning.empty() ? "" : " (" + warning + ")", replace_all(text, "\n", "\n ")));
   } else if (file.placeholder.empty()) {
     before_ = joined(before_, "\n", text);
@@ -176,7 +177,8 @@ void Evidence::add_to(Request& request) const {
   request.media.insert(request.media.end(), media_.begin(), media_.end());
   request.diagnostics |= !before_.empty();  // `images` is not in the hosted API
   insert_in(request.state);
-  request.state = joined(joined(before_, "\n", request.state), "\n\n", after_);
+  request.state = joined(before_, "\n", request.state);
+  request.attached = after_;
   insert_in(request.instructions);
   for (Question& question : request.questions) {
     insert_in(question.instructions);

@@ -106,7 +106,8 @@ Contents read_records(std::string_view output) {
     output.remove_prefix(sizeof record + bytes.size());
     if (record.type == Record::Type::end) return contents;
     if (record.type == Record::Type::refusal) fail(ErrorCode::invalid, "{}", bytes);
-    if (record.type == Record::Type::needs_sight) fail(ErrorCode::unavailable, "{}", bytes);
+    if (record.type == Record::Type::needs_sight)
+      fail(ErrorCode::unavailable, "{}; {}", bytes, kToSee);
     if (record.type == Record::Type::unread) {
       contents.unread.emplace(bytes);
     } else {
@@ -117,19 +118,15 @@ Contents read_records(std::string_view output) {
        "it is damaged, or takes too much memory: its decoder ended without a result");
 }
 
-}  // namespace
-
-Contents decode_in_helper(const std::filesystem::path& folder, const Attachment& file,
-                          const DecodeOrder& order, double seconds, const std::stop_token& stop) {
+Contents run_decoder(const std::filesystem::path& program, const std::string& format,
+                     std::string_view input, const DecodeOrder& order, double seconds,
+                     const std::stop_token& stop) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  const std::string program = program_for(file);
-  std::vector<std::string> words = {program == "document" ? file.extension
-                                                          : std::string(file.kind_name())};
+  std::vector<std::string> words = {format};
   for (const Index number : {order.most_characters, order.most_pictures, order.most_frames,
                              order.most_seconds, order.hears})
     words.push_back(std::to_string(number));
-  const Child child(folder / ("sayso-decode-" + program), std::move(words));
-  std::string_view input = file.bytes;
+  const Child child(program, std::move(words));
   std::string output;
   while (child.exchange(input, output)) {
     if (stop.stop_requested()) throw cancellation();
@@ -137,6 +134,23 @@ Contents decode_in_helper(const std::filesystem::path& folder, const Attachment&
       fail(ErrorCode::invalid, "it was not decoded within {} seconds (--decode-timeout)", seconds);
   }
   return read_records(output);
+}
+
+}  // namespace
+
+Contents decode_in_helper(const std::filesystem::path& folder, const Attachment& file,
+                          const DecodeOrder& order, double seconds, const std::stop_token& stop) {
+  const std::string program = program_for(file);
+  return run_decoder(folder / ("sayso-decode-" + program),
+                     program == "document" ? file.extension : std::string(file.kind_name()),
+                     file.bytes, order, seconds, stop);
+}
+
+Contents decode_sheet(const std::filesystem::path& folder, std::string_view workbook,
+                      const std::string& name) {
+  constexpr double kSeconds = 600;  // the decoder's own limit
+  return run_decoder(folder / "sayso-decode-document", std::string(kSheetFormat) + name, workbook,
+                     {.most_characters = INT32_MAX}, kSeconds, {});
 }
 
 }  // namespace sayso

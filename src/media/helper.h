@@ -10,4 +10,8 @@ namespace sayso {
 Contents decode_in_helper(const std::filesystem::path& folder, const Attachment& file,
                           const DecodeOrder& order, double seconds, const std::stop_token& stop);
 
+// Likewise one sheet of an XLSX file, as one piece of CSV. Without a name, it must have only one.
+Contents decode_sheet(const std::filesystem::path& folder, std::string_view workbook,
+                      const std::string& name);
+
 }  // namespace sayso

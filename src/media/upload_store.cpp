@@ -45,7 +45,8 @@ bool UploadStore::is_live(const fs::path& path) const {
              fs::last_write_time(path, gone);
 }
 
-// Removes expired files, and drafts that a crash left. Returns the charge for the rest.
+// Removes expired files, and drafts that a crash left. Makes the rest private, and returns their
+// charge.
 Index UploadStore::sweep() const {
   Index used = 0;
   for (const fs::directory_entry& entry : fs::directory_iterator(options_.folder)) {
@@ -54,6 +55,8 @@ Index UploadStore::sweep() const {
     if (!is_content_name((draft ? path.stem() : path.filename()).string())) continue;
     if (!draft && is_live(path)) {
       used += charge_for(static_cast<Index>(entry.file_size()));
+      std::error_code not_ours;
+      fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write, not_ours);
     } else {
       fs::remove(path);
     }
@@ -75,6 +78,10 @@ std::optional<std::vector<std::string>> UploadStore::add(std::span<const Attachm
   std::map<fs::path, std::string_view> fresh;
   for (const Attachment& file : files)
     fresh[options_.folder / names.emplace_back(file.content_name())] = file.bytes;
+  Index wanted = 0;
+  for (const auto& [path, bytes] : fresh) wanted += charge_for(std::ssize(bytes));
+  if (wanted > options_.quota)
+    fail(ErrorCode::invalid, "the files are larger than all of --upload-quota");
 
   const FolderLock lock(options_.folder);
   Index used = sweep();
@@ -86,7 +93,7 @@ std::optional<std::vector<std::string>> UploadStore::add(std::span<const Attachm
   const auto draft_of = [](fs::path path) { return path += kDraft; };
   try {
     for (const auto& [path, bytes] : fresh) {
-      const File draft(draft_of(path), O_WRONLY | O_CREAT | O_EXCL);
+      const File draft(draft_of(path), O_WRONLY | O_CREAT | O_EXCL, 0600);
       draft.write(bytes);
       draft.sync();
     }

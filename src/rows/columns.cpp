@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "decision/field.h"
 #include "decision/labels.h"
+#include "decision/state.h"
 #include "text/unicode.h"
 
 namespace sayso {
@@ -26,23 +27,27 @@ std::string names_in(const Json& row) {
        names_in(row));
 }
 
-std::string content_of(const Json& value) {
-  if (!value.is_string() && !value.is_structured()) {
-    fail(ErrorCode::invalid, "the state must be a string, an object or an array");
-  }
-  return render_content(value);
-}
-
 }  // namespace
 
-const Json* find_column(const Json& row, std::string_view name) {
-  if (const Json* exact = find_member(row, name)) return exact;
-  const std::string wanted = comparable(name);
+Members::Members(const Json& row) : by_name_(row.size()) {
+  for (const auto& [name, value] : row.get_ref<const Json::object_t&>()) by_name_[name] = &value;
+}
+
+const Json* Members::exactly(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : nullptr;
+}
+
+const Json* Members::find(std::string_view name) const {
+  if (const Json* exact = exactly(name); exact != nullptr && !exact->is_null()) return exact;
+  if (by_likeness_.empty()) {
+    for (const auto& [other, value] : by_name_) by_likeness_.emplace(comparable(other), value);
+  }
   const Json* found = nullptr;
-  for (auto member = row.begin(); member != row.end(); ++member) {
-    if (member->is_null() || comparable(member.key()) != wanted) continue;
+  for (auto [like, end] = by_likeness_.equal_range(comparable(name)); like != end; ++like) {
+    if (like->second->is_null()) continue;
     if (found != nullptr) fail(ErrorCode::invalid, "several columns are named like \"{}\"", name);
-    found = &*member;
+    found = like->second;
   }
   return found;
 }
@@ -71,17 +76,18 @@ bool Columns::is_known(std::string_view cell) const {
          (is_utf8(cell) && std::ranges::binary_search(other_names_, comparable(cell)));
 }
 
-std::string Columns::state_of(const Json& row) const {
+Json Columns::find_state(const Json& row) const {
   if (!state_.empty()) {
+    const Members members(row);
     Json parts = Json::object();
     for (const std::string& name : state_) {
-      const Json* value = find_column(row, name);
+      const Json* value = members.find(name);
       if (value == nullptr)
         fail(ErrorCode::invalid, "there is no \"{}\" among {}", name, names_in(row));
-      if (state_.size() == 1) return content_of(*value);
+      if (state_.size() == 1) return *value;
       parts[name] = *value;
     }
-    return render_content(parts);
+    return parts;
   }
 
   std::vector<const Json*> named;
@@ -95,13 +101,23 @@ std::string Columns::state_of(const Json& row) const {
   }
   const auto& likely = named.empty() ? others : named;
   if (likely.size() != 1) fail_unclear(row);
-  return content_of(*likely.front());
+  return *likely.front();
+}
+
+State Columns::state_of(const Json& row) const {
+  const Json value = find_state(row);
+  // A number is what it would be in a table's cell.
+  State state = value.is_number() || value.is_boolean() ? State{to_text(value)}
+                : value.is_null()                       ? State()
+                                                        : read_state(Field(value));
+  if (shape_of(state) == kBlankShape) fail(ErrorCode::invalid, "the state is empty");
+  return state;
 }
 
 // In a table of tickets or addresses, "state" is not the text, and another column has far more.
-void Columns::check_table(const Json& sample) const {
-  const std::size_t length = state_of(sample).size();
-  if (named() || find_column(sample, "text") != nullptr) return;
+void Columns::check_sample(const Json& sample) const {
+  const std::size_t length = render_content(find_state(sample)).size();
+  if (named() || Members(sample).find("text") != nullptr) return;
   for (const auto& [name, cells] : sample.items()) {
     if (!is_known(name) && cells.get_ref<const std::string&>().size() > 2 * length)
       fail_unclear(sample);

@@ -1,6 +1,7 @@
 #include "rows/header.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/fail.h"
@@ -23,7 +24,7 @@ struct Candidate {
   Candidate(Lines& all, const Columns& columns, std::size_t lines_above)
       : lines(all), ahead(lines_above) {
     for (const char tried : {kNoDelimiter, ',', ';', '\t', '|'}) {
-      Record split = peek_record(lines, ahead, tried);
+      CsvRecord split = peek_record(lines, ahead, tried);
       const bool state = std::ranges::any_of(
           split.cells, [&](const auto& cell) { return columns.names_state(cell); });
       if (std::pair(state, split.cells.size()) <= std::pair(names_state, record.cells.size()))
@@ -41,7 +42,7 @@ struct Candidate {
   [[nodiscard]] std::vector<Cells> rows() const {
     std::vector<Cells> found;
     for (std::size_t at = ahead + record.lines; at < kHeadLines && lines.peek(at) != nullptr;) {
-      Record row = peek_record(lines, at, delimiter);
+      CsvRecord row = peek_record(lines, at, delimiter);
       at += row.lines;
       if (count_filled(row.cells) > 0) found.push_back(std::move(row.cells));
     }
@@ -65,7 +66,7 @@ struct Candidate {
   Lines& lines;
   std::size_t ahead;
   char delimiter = kNoDelimiter;
-  Record record;
+  CsvRecord record;
   bool names_state = false;
   bool names_other = false;
 };
@@ -92,13 +93,16 @@ std::optional<Candidate> find_header(std::span<const Candidate> head, Certainty 
   return std::nullopt;
 }
 
-// A table under at most a few lines of titles.
-bool looks_like_table(std::span<const Candidate> head) {
-  return std::ranges::any_of(head.first(std::min<std::size_t>(4, head.size())),
-                             [](const Candidate& line) {
-                               const auto [alike, unlike] = line.agreement();
-                               return line.record.cells.size() > 1 && alike > 1 && unlike == 0;
-                             });
+// A table under at most a few lines of titles. Commas are common in prose, and tabs are not.
+bool looks_like_table(std::span<const Candidate> head, Certainty certainty) {
+  return std::ranges::any_of(head | std::views::take(4), [&](const Candidate& line) {
+    if (line.record.cells.size() < 2 ||
+        (certainty == Certainty::likely_lines && line.delimiter != '\t'))
+      return false;
+    const auto [alike, unlike] = line.agreement();
+    const bool tabbed = line.delimiter == '\t' && line.ahead == 0;
+    return count_filled(line.record.cells) > 1 && alike > (tabbed ? 0 : 1) && unlike == 0;
+  });
 }
 
 // Spreadsheets add empty columns at the right, which are dropped.
@@ -119,15 +123,14 @@ Cells names_of(const Candidate& line, const Columns& columns) {
       fail(ErrorCode::invalid, "two columns are named \"{:.100}\"", names[i]);
     append_member(sample, names[i], std::move(texts[i]));
   }
-  columns.check_table(sample);
+  columns.check_sample(sample);
   return names;
 }
 
 }  // namespace
 
 void check_text(std::string_view text) {
-  if (!is_utf8(text))
-    fail(ErrorCode::malformed, "the row is not UTF-8 text; save the file as UTF-8");
+  if (!is_utf8(text)) fail(ErrorCode::malformed, "the row is not UTF-8 text; {}", kNameTheEncoding);
 }
 
 Header take_header(Lines& lines, const Columns& columns, Certainty certainty) {
@@ -136,17 +139,17 @@ Header take_header(Lines& lines, const Columns& columns, Certainty certainty) {
     head.emplace_back(lines, columns, head.size());
   const std::optional<Candidate> line = find_header(head, certainty);
   if (!line) {
-    if (certainty == Certainty::likely_lines ||
-        (certainty == Certainty::none && !looks_like_table(head)))
-      return {};
+    if (certainty != Certainty::table && !looks_like_table(head, certainty)) return {};
     fail(ErrorCode::invalid,
          "no header with {} is in its first {} lines, which start with \"{:.200}\"; name the "
          "state's column with --column, or give --input-format lines if each line is a state",
          columns.named() ? "that --column" : "a column named state, text or context", kHeadLines,
          lines.peek()->text);
   }
-  Header header{at_line(lines.peek(line->ahead)->number, [&] { return names_of(*line, columns); }),
-                line->delimiter};
+  const std::string place = std::format("line {}", lines.peek(line->ahead)->number);
+  Header header{at_place(place, [&] { return names_of(*line, columns); }), line->delimiter};
+  if (const Line* under = lines.peek(line->ahead + line->record.lines))
+    header.line_end = under->end_above;
   for (std::size_t taken = 0; taken < line->ahead + line->record.lines; ++taken) {
     const std::string text = lines.take().text;
     if (taken < line->ahead && !is_blank(text)) ++header.titles;

@@ -8,6 +8,7 @@ namespace sayso {
 struct Header {
   std::vector<std::string> names;  // none if the lines are no table
   char delimiter = ',';
+  std::string_view line_end = "\n";
   Index titles = 0;  // lines above it that had any text
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rows/csv.h"
 #include "rows/header.h"
 
 namespace sayso {
@@ -14,10 +15,13 @@ struct Row {
   Index line = 0;
   Json fields;         // an object; a table's cells are strings
   std::string source;  // the line, if it was a JSON object
-  std::string state;
+  State state;
   std::optional<Question> question;  // its own, in place of a workflow's
   std::string fault;                 // why it cannot be answered
 };
+
+// A table's row with "\n" for each line end in its cells.
+Json with_line_feeds(Json cells);
 
 // Streams the rows of a file or a pipe. A fault of the whole file throws; a row's is in the row.
 class RowReader {
@@ -25,10 +29,16 @@ class RowReader {
   struct Options {
     std::optional<RowFormat> format;   // by default from the extension, or else the first lines
     std::vector<std::string> columns;  // that make up the state
+    std::string encoding;              // see Lines
+  };
+
+  struct Sheet {
+    std::string csv;
   };
 
   RowReader(const std::filesystem::path& path, const Options& options,
             std::span<const Question> questions);
+  RowReader(Sheet sheet, const Options& options, std::span<const Question> questions);
 
   std::optional<Row> next();  // passes over empty rows
 
@@ -37,9 +47,13 @@ class RowReader {
     return format_ == RowFormat::csv || format_ == RowFormat::tsv;
   }
   [[nodiscard]] const Header& header() const { return header_; }
+  // In which a spreadsheet will read an output as it read the input.
+  [[nodiscard]] TableDialect dialect() const;
   [[nodiscard]] const Lines& lines() const { return lines_; }
 
  private:
+  bool skip_blank_lines();
+  void check_first_objects();
   void read_json(const std::string& text, Row& row) const;
   bool read_cells(Row& row);
 
@@ -47,6 +61,7 @@ class RowReader {
   Columns columns_;
   RowFormat format_ = RowFormat::lines;
   Header header_;
+  bool needs_mark_;  // without which a spreadsheet would not take an output for UTF-8
 };
 
 }  // namespace sayso

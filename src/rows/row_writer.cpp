@@ -1,7 +1,7 @@
 #include "rows/row_writer.h"
 
 #include <algorithm>
-#include <set>
+#include <ranges>
 
 #include "base/fail.h"
 #include "decision/labels.h"
@@ -17,14 +17,15 @@ RowWriter::RowWriter(Options options, const Request& workflow, const Row& first)
   for (const auto& [name, value] : first.fields.items()) inputs_.push_back(name);
   // Later lines of JSON may have members that the first did not.
   if (!options_.from_table) added_.push_back(options_.prefix + "other_fields");
-  for (const Question& question :
-       first.question ? std::vector{*first.question} : workflow.questions) {
+  questions_ = first.question ? std::vector{*first.question} : workflow.questions;
+  for (const Question& question : questions_) {
     visit_cells(question, nullptr, [&](const std::string& suffix, const std::string& /*cell*/) {
       added_.push_back(std::format("{}{}.{}", options_.prefix, question.id, suffix));
     });
   }
   added_.push_back(options_.prefix + "answer_error");
-  std::set<std::string> names(inputs_.begin(), inputs_.end());
+  input_names_.insert(inputs_.begin(), inputs_.end());
+  std::unordered_set<std::string> names = input_names_;
   for (const std::string& name : added_) {
     if (!names.insert(name).second) {
       fail(ErrorCode::invalid,
@@ -33,7 +34,7 @@ RowWriter::RowWriter(Options options, const Request& workflow, const Row& first)
   }
 }
 
-// Without an answer, the cells are empty.
+// Without an answer the cells are empty, but for the one that asks for a review.
 void RowWriter::visit_cells(const Question& question, const Answer* answer,
                             const Visit& visit) const {
   const std::vector<double> unknown(std::max<std::size_t>(2, question.options.size()));
@@ -42,8 +43,7 @@ void RowWriter::visit_cells(const Question& question, const Answer* answer,
     visit(suffix, answer != nullptr ? std::format("{}", value) : "");
   };
   const bool independent = question.type == QuestionType::independent;
-  if (!independent)
-    cell("answer", answer != nullptr ? defused(outcome_name(question, top_option(p))) : "");
+  if (!independent) cell("answer", answer != nullptr ? outcome_name(question, top_option(p)) : "");
   if (question.type == QuestionType::noul) {
     cell("noul", p[0]);
   } else if (!independent) {
@@ -56,26 +56,36 @@ void RowWriter::visit_cells(const Question& question, const Answer* answer,
     for (Index i = 0; i < std::ssize(question.options); ++i)
       cell("p." + outcome_name(question, i), p[i]);
   }
-  if (options_.review) {
-    visit("review", answer == nullptr || answer->review.empty()
-                        ? ""
-                        : std::format("{}", needs_review(*answer)));
-  }
+  if (options_.review)
+    visit("review", answer == nullptr || needs_review(*answer) ? "true" : "false");
+}
+
+void RowWriter::set_dialect(const TableDialect& dialect) {
+  dialect_ = dialect;
+  if (!dialect.mark.empty() && dialect.mark != kUtf8)
+    converter_.emplace(std::string(kUtf8), std::string(dialect.mark));
+}
+
+void RowWriter::add_cell(std::string& line, std::string text) const {
+  append_cell(line, defused(std::move(text)), dialect_.delimiter);
+  line += dialect_.delimiter;
+}
+
+// With the line's end in place of its last delimiter, and in the output's encoding.
+std::string RowWriter::ended(std::string line) const {
+  line.replace(line.size() - 1, 1, dialect_.line_end);
+  if (!converter_) return line;
+  std::string encoded;
+  if (!converter_->convert(line, encoded)) fail(ErrorCode::invalid, "an added name is not UTF-8");
+  return encoded;
 }
 
 std::string RowWriter::header() const {
   if (options_.format == RowFormat::jsonl) return "";
-  std::string out;
-  for (const std::string& name : inputs_) {
-    append_cell(out, options_.from_table ? name : defused(name));
-    out += delimiter();
-  }
-  for (const std::string& name : added_) {
-    append_cell(out, defused(name));
-    out += delimiter();
-  }
-  out.back() = '\n';
-  return out;
+  std::string line = dialect_.mark.empty() ? "" : "\uFEFF";
+  for (const std::string& name : inputs_) add_cell(line, name);
+  for (const std::string& name : added_) add_cell(line, name);
+  return ended(std::move(line));
 }
 
 std::string RowWriter::objection(const Row& row) const {
@@ -95,9 +105,8 @@ void RowWriter::append(std::string& out, const Row& row, const Request& request,
   if (options_.format == RowFormat::jsonl) {
     append_json(out, row, request, reply);
   } else {
-    append_cells(out, row, request, reply);
+    out += ended(cells_of(row, request, reply));
   }
-  out += '\n';
 }
 
 void RowWriter::append_json(std::string& out, const Row& row, const Request& request,
@@ -120,38 +129,33 @@ void RowWriter::append_json(std::string& out, const Row& row, const Request& req
     out += to_text(options_.prefix + "answer_error") + ":" +
            to_text({{"line", row.line}, {"message", row.fault}});
   }
-  out += '}';
+  out += "}\n";
 }
 
-std::string RowWriter::cell_of(const Json* value) const {
-  if (value == nullptr) return "";
-  if (!value->is_string()) return to_text(*value);
-  return options_.from_table ? value->get<std::string>() : defused(*value);
-}
-
-void RowWriter::append_cells(std::string& out, const Row& row, const Request& request,
-                             const Reply* reply) const {
-  const auto add = [&](std::string_view text) {
-    append_cell(out, text);
-    out += delimiter();
-  };
-  for (const std::string& name : inputs_) add(cell_of(find_member(row.fields, name)));
+std::string RowWriter::cells_of(const Row& row, const Request& request, const Reply* reply) const {
+  std::string line;
+  const Members members(row.fields);
+  for (const std::string& name : inputs_) {
+    const Json* value = members.exactly(name);
+    add_cell(line, value == nullptr || value->is_null() ? ""
+                   : value->is_string()                 ? value->get<std::string>()
+                                                        : to_text(*value));
+  }
   if (!options_.from_table) {
-    Json others = row.fields;
-    for (const std::string& name : inputs_) {
-      if (!others.empty()) others.erase(name);
+    Json others = Json::object();
+    for (const auto& [name, value] : row.fields.items()) {
+      if (!input_names_.contains(name)) append_member(others, name, value);
     }
-    add(others.empty() ? "" : to_text(others));
+    add_cell(line, others.empty() ? "" : to_text(others));
   }
-  if (reply == nullptr) {
-    out.append(added_.size() - (options_.from_table ? 1 : 2), delimiter());
-    append_cell(out, std::format("line {}: {}", row.line, row.fault));
-    return;
+  for (const auto& [question, index] :
+       std::views::zip(reply != nullptr ? request.questions : questions_, std::views::iota(0))) {
+    visit_cells(
+        question, reply != nullptr ? &reply->answers[index] : nullptr,
+        [&](const std::string& /*suffix*/, const std::string& cell) { add_cell(line, cell); });
   }
-  for (std::size_t i = 0; i < request.questions.size(); ++i) {
-    visit_cells(request.questions[i], &reply->answers[i],
-                [&](const std::string& /*suffix*/, const std::string& cell) { add(cell); });
-  }
+  add_cell(line, reply != nullptr ? "" : std::format("line {}: {}", row.line, row.fault));
+  return line;
 }
 
 }  // namespace sayso

@@ -96,29 +96,33 @@ std::string Tokenizer::decode(Token token) const {
 
 std::vector<Token> Tokenizer::encode(std::string_view text, After after) const {
   std::vector<Token> tokens;
-  encode_into(text, after, tokens);
+  encode_into(text, after, PTRDIFF_MAX, tokens);
   return tokens;
 }
 
-std::vector<Token> Tokenizer::encode(const Prompt& prompt, After after) const {
+std::vector<Token> Tokenizer::encode(const Prompt& prompt, After after, Index most) const {
   std::vector<Token> tokens;
   for (const Prompt::Segment& segment : prompt.segments()) {
-    encode_into(segment.text, after, tokens);
+    encode_into(segment.text, after, most, tokens);
     if (segment.control != kNoToken) tokens.push_back(segment.control);
     after = After::added_token;
   }
   return tokens;
 }
 
-void Tokenizer::encode_into(std::string_view text, After after, std::vector<Token>& out) const {
+void Tokenizer::encode_into(std::string_view text, After after, Index most,
+                            std::vector<Token>& out) const {
   if (!is_utf8(text)) fail(ErrorCode::invalid, "the text is not valid UTF-8");
-  while (!text.empty()) {
+  while (!text.empty() && std::ssize(out) <= most) {
     const auto [at, literal] = find_added(literals_, text);
     if (at > 0) {
       const std::string normal = normalise(text.substr(0, at), after);
       std::vector<std::string_view> words = {normal};
       for (const Splitter& splitter : spec_.splitters) words = splitter.split(words);
-      for (const std::string_view word : words) encode_word(word, out);
+      for (const std::string_view word : words) {
+        encode_word(word, out);
+        if (std::ssize(out) > most) return;
+      }
     }
     if (literal == kNoToken) return;
     out.push_back(literal);

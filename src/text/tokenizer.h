@@ -37,7 +37,9 @@ class Tokenizer {
   // Control tokens spelled out in `text` stay text. Throws unless it is UTF-8.
   [[nodiscard]] std::vector<Token> encode(std::string_view text,
                                           After after = After::nothing) const;
-  [[nodiscard]] std::vector<Token> encode(const Prompt& prompt, After after = After::nothing) const;
+  // It gives up, with only the first tokens, once it has more than `most`.
+  [[nodiscard]] std::vector<Token> encode(const Prompt& prompt, After after = After::nothing,
+                                          Index most = PTRDIFF_MAX) const;
 
   // Trusted text, in which control tokens' spellings become those tokens.
   [[nodiscard]] Prompt markup(std::string_view text) const;
@@ -56,7 +58,7 @@ class Tokenizer {
   // Where the first of these tokens occurs in `text`, and which. The end and kNoToken for none.
   [[nodiscard]] std::pair<std::size_t, Token> find_added(const AddedTokens& added,
                                                          std::string_view text) const;
-  void encode_into(std::string_view text, After after, std::vector<Token>& out) const;
+  void encode_into(std::string_view text, After after, Index most, std::vector<Token>& out) const;
   [[nodiscard]] std::string normalise(std::string_view text, After after) const;
   void encode_word(std::string_view word, std::vector<Token>& out) const;
 

@@ -103,6 +103,38 @@ bool is_blank(std::string_view text) {
   return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
 
+bool is_space(std::int32_t code) {
+  constexpr std::int32_t kOthers[] = {0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000};
+  if (code < 0x80) return code == ' ' || (code >= '\t' && code <= '\r');
+  return (code >= 0x2000 && code <= 0x200A) || std::ranges::contains(kOthers, code);
+}
+
+bool is_only_spaces(std::string_view text) {
+  while (!text.empty()) {
+    if (!is_space(pop_code_point(text))) return false;
+  }
+  return true;
+}
+
+std::string without_spacing(std::string_view text) {
+  const auto is_word = [](std::int32_t code) {
+    return code >= 0 && code < 0x80 && std::isalnum(code) != 0;
+  };
+  const std::string composed = to_nfc(text);
+  std::string out;
+  std::int32_t last = -1;
+  bool gap = false;
+  for (std::string_view rest = composed; !rest.empty();) {
+    const std::int32_t code = pop_code_point(rest);
+    if (!is_space(code)) {
+      if (gap && is_word(last) && is_word(code)) out += ' ';
+      append_code_point(out, last = code);
+    }
+    gap = is_space(code);
+  }
+  return out;
+}
+
 std::string ascii_lowered(std::string_view text) {
   std::string lowered(text);
   for (char& c : lowered) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

@@ -23,6 +23,10 @@ void append_code_point(std::string& text, std::int32_t code);
 
 // Whether it has Unicode's White_Space property.
 bool is_space(std::int32_t code);
+bool is_only_spaces(std::string_view text);
+
+// Text in NFC without its spaces, but for one wherever they part ASCII letters or digits.
+std::string without_spacing(std::string_view text);
 
 std::string to_nfc(std::string_view text);
 std::string to_nfd(std::string_view text);

@@ -29,12 +29,6 @@ std::string to_normal_form(std::string_view text, NormalForm form) {
 
 // Nothing that runs in a browser calls the rest.
 
-bool is_space(std::int32_t code) {
-  if (code <= 0x85) return code == ' ' || (code >= '\t' && code <= '\r') || code == 0x85;
-  const utf8proc_category_t category = utf8proc_category(code);
-  return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
-}
-
 std::string bare_words(std::string_view text) {
   const std::string folded = comparable(text);
   std::string words;

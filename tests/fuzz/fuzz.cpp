@@ -103,12 +103,15 @@ void fuzz_rows(std::string_view text) {
   while (const std::optional<Row> row = reader.next()) {
     for (const RowFormat format : {RowFormat::csv, RowFormat::jsonl}) {
       std::string out;
-      RowWriter({format, reader.is_table(), "", true, true, {}}, workflow, *row)
-          .append(out, *row, workflow, nullptr);
+      RowWriter writer({format, reader.is_table(), "", true, true, {}}, workflow, *row);
+      writer.set_dialect(reader.dialect());
+      writer.append(out, *row, workflow, nullptr);
     }
   }
   RowReader labelled(path, {}, workflow.questions);
-  read_labelled_rows(labelled, workflow);
+  LabelledRows rows(workflow, false);
+  rows.read(labelled, "");
+  (void)std::move(rows).take();
 }
 
 void fuzz_profile(std::string_view text) {
@@ -117,7 +120,7 @@ void fuzz_profile(std::string_view text) {
     const Routing routing({"", {fitted.question}, fitted.instructions}, &profile);
     std::vector<std::vector<float>> values;
     for (const Feature* feature : routing.features()) values.emplace_back(feature->width, 1.0F);
-    (void)routing.answers({}, values);
+    (void)routing.answers({}, values, true);
   }
 }
 

@@ -4,6 +4,7 @@ import subprocess
 
 import harness
 import pytest
+import tickets
 import tiny
 
 
@@ -83,3 +84,20 @@ def dist(tmp_path_factory):
 def server(toy):
     with harness.serving(toy) as running:
         yield running
+
+
+@pytest.fixture
+def batch(toy, tmp_path):
+    """Runs `sayso batch` with the toy and the workflow.json in tmp_path."""
+    workflow = tickets.write_workflow(tmp_path)
+
+    def command(*arguments):
+        return ["batch", *map(str, arguments), "--workflow", workflow, "--model", toy]
+
+    def runner(*arguments, code=0, **options):
+        result = harness.run(*command(*arguments), **options)
+        assert result.returncode == code, result.stderr
+        return result
+
+    runner.command = lambda *arguments: [harness.SAYSO, *command(*arguments)]
+    return runner

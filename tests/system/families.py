@@ -5,6 +5,7 @@ import re
 
 import gguf
 import numpy as np
+import pytest
 import tiny
 import tokenizers
 import torch
@@ -99,6 +100,20 @@ QWEN_VISION = {
 }
 GEMMA_MEDIA = ["<|image>", "<image|>", "<|audio>", "<audio|>"]
 PLACEHOLDERS = {"image_token_id": 500, "video_token_id": 501}
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))]
+
+
+def conditioned(family, settings):
+    """Settings under which a small rounding cannot have a large effect, as it can in random models.
+
+    All experts are chosen, so that no close vote turns. The delta rule's output can be nearly zero,
+    and its norm would blow the rounding up with it, but for a larger epsilon.
+    """
+    if family.startswith("qwen"):
+        return settings | {"rms_norm_eps": 1e-2}
+    return settings | (
+        {"top_k_experts": settings["num_experts"]} if "num_experts" in settings else {}
+    )
 
 
 def gemma_tokenizer(folder):
@@ -298,6 +313,7 @@ def save_gguf(path, folder, model, experts_type="F32"):
     writer.add_context_length(c.max_position_embeddings)
     writer.add_embedding_length(c.hidden_size)
     writer.add_head_count(c.num_attention_heads)
+    writer.add_layer_norm_rms_eps(c.rms_norm_eps)
     if architecture == "qwen35":
         add_qwen35_settings(writer, c)
         tiny.add_byte_level_tokenizer(writer, folder, "qwen35")

@@ -178,7 +178,7 @@ def test_chat_streams_the_same_text(client):
 
 
 def test_replies_fit_the_closed_schema_and_extensions_add_diagnostics(server):
-    plain = server.post({**TICKET, "unknown": 1})
+    plain = server.post({**TICKET, "unknown": 1, "priority": 1, "user": "a", "metadata": {}})
     assert conforms(server, "Reply", plain.json) and "diagnostics" not in plain.json
     assert plain.headers["x-request-id"] == plain.headers["x-typesafe-request-id"]
     assert conforms(server, "Request", TICKET) and conforms(
@@ -269,7 +269,15 @@ def question(**fields):
         (noul("s", think=1), 422, "thought"),
         (noul("s", sequential=True), 422, "sequential"),
         (noul("s", temperature=0), 422, "temperature"),
-        (noul("s", images=["YQ=="]), 503, "text only"),
+        (noul("s", images=["YQ=="]), 422, "--model"),
+        (noul("s", image="YQ=="), 422, "did you mean images?"),
+        (noul("s", attachments=[]), 422, "did you mean files?"),
+        (noul("s", file=[]), 422, "did you mean files?"),
+        ({**noul("s"), "instruction": "Be kind."}, 422, "did you mean instructions?"),
+        (noul("s", priorr=0), 422, "did you mean prior?"),
+        (noul("s", Temperature=2), 422, "did you mean temperature?"),
+        (noul("s", scroing="json"), 422, "did you mean scoring?"),
+        ({"state": "s", "question": {}}, 422, "did you mean questions?"),
         (noul("s", images=False), 422, "images"),
         ({"state": "s", "questions": {"i" * 5000: {}}}, 422, "4096 bytes"),
         (

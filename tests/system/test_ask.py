@@ -51,15 +51,6 @@ def test_flags_ask_the_same_as_a_file(toy):
     assert output_of("ask", "--model", toy, *flags)["answers"] == {"answer": expected}
 
 
-def test_output_saves_the_reply_but_never_over_the_request(toy, tmp_path):
-    request = tmp_path / "request.json"
-    request.write_text(json.dumps(TICKET))
-    reply = output_of("ask", request, "--model", toy, "--output", tmp_path / "reply.json")
-    assert json.loads((tmp_path / "reply.json").read_text()) == reply
-    assert run("ask", request, "--model", toy, "--output", request).returncode == 2
-    assert json.loads(request.read_text()) == TICKET
-
-
 def test_flags_beat_variables_which_beat_the_config_file(toy, tmp_path):
     config = tmp_path / "sayso.toml"
     config.write_text(

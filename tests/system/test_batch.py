@@ -1,4 +1,4 @@
-"""`sayso batch`: the same bits as asking alone, files as people save them, and resuming."""
+"""`sayso batch`: the same bits as asking alone, bad rows, and resuming."""
 
 import csv
 import io
@@ -6,33 +6,18 @@ import json
 import random
 import re
 import resource
+import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 import tickets
-from harness import BUILD, SAYSO, ask, run, wait_until
+from harness import BUILD, ROOT, ask, run, wait_until
 from tickets import write_lines
 
 STATES = ['Say "hi", then; wait', "two\nlines", "नमस्ते, café", "plain"]
 RAIN = {"rain": {"type": "noul", "instructions": "Is it raining?"}}
-
-
-@pytest.fixture
-def batch(toy, tmp_path):
-    workflow = tickets.write_workflow(tmp_path)
-
-    def command(*arguments):
-        return ["batch", *map(str, arguments), "--workflow", workflow, "--model", toy]
-
-    def runner(*arguments, code=0, **options):
-        result = run(*command(*arguments), **options)
-        assert result.returncode == code, result.stderr
-        return result
-
-    runner.command = lambda *arguments: [SAYSO, *command(*arguments)]
-    return runner
 
 
 def lines_of(text):
@@ -90,80 +75,6 @@ def test_a_table_has_the_same_numbers_as_the_reply(batch, toy, tmp_path):
     assert row["answer_error"] == ""
 
 
-CLEAN = [["id", "text"], *([str(i), state] for i, state in enumerate(STATES))]
-SAVED = {
-    "semicolons": as_csv(CLEAN, delimiter=";"),
-    "tabs": as_csv(CLEAN, delimiter="\t"),
-    "excel": "\ufeffsep=;\r\n" + as_csv(CLEAN, delimiter=";").replace("\n", "\r\n"),
-    "returns": as_csv(CLEAN).replace("\n", "\r"),
-    "all quoted": as_csv(CLEAN, quoting=csv.QUOTE_ALL),
-    "empty rows": as_csv([[], *CLEAN[:2], ["", ""], [], *CLEAN[2:], [""]]),
-    "title": as_csv([["Tickets, by week", ""], [], *CLEAN]),
-    "letter case": as_csv([["ID", " Text "], *CLEAN[1:]]),
-    "spare cells": as_csv([[*row, "", ""] for row in CLEAN]).rstrip("\n"),
-}
-
-
-@pytest.mark.parametrize("form", SAVED)
-def test_tables_as_people_save_them(batch, tmp_path, form):
-    def answered(name, text):
-        (tmp_path / name).write_bytes(text.encode())
-        return [
-            list(r.values()) for r in lines_of(batch(tmp_path / name, "--format", "jsonl").stdout)
-        ]
-
-    clean = answered("clean.csv", as_csv(CLEAN))
-    assert [row[1] for row in clean] == STATES
-    assert answered("saved.csv", SAVED[form]) == clean
-    assert answered("no_extension", SAVED[form]) == clean
-
-
-@pytest.mark.parametrize(
-    ("contents", "cause"),
-    [
-        ("text\nrain".encode("utf-16"), "UTF-8"),
-        (b"subject,body\na,b\n", "--column"),
-        (b"id,state,text\n1,Ohio,rain\n", "not clear"),
-        (b"id,body,state\n1,My team won the cup,open\n", "not clear"),
-        (b"message,channel\nWe won,email\nIt is late,text\nHello,phone\n", "line 3 could be"),
-        (b"Team,Sport export\nid,text\n1,rain\n", "line 2 could be"),
-        (b"text,text\na,b\n", "two columns"),
-        (b"text,team.answer\na,b\n", "--prefix"),
-    ],
-)
-def test_a_file_that_cannot_be_read_safely_is_refused(batch, tmp_path, contents, cause):
-    (tmp_path / "rows.csv").write_bytes(contents)
-    result = batch(tmp_path / "rows.csv", "--output", tmp_path / "out.csv", code=2)
-    assert cause in result.stderr and not (tmp_path / "out.csv").exists()
-
-
-@pytest.mark.parametrize(
-    ("name", "contents", "states"),
-    [
-        (
-            "a.txt",
-            "One\nBy phone, text, or mail\nThree\n",
-            ["One", "By phone, text, or mail", "Three"],
-        ),
-        ("a.txt", "id\ttext\n1\train\n", ["rain"]),
-        ("a", "text\nrain\n", ["rain"]),
-        ("a", "Report\n\nid,message\n1,We won\n2,Vote\n", ["We won", "Vote"]),
-        ("a.csv", "id;text;Note, a, b, c\n1;rain;x\n", ["rain"]),
-        ("a.csv", "id,text,\n1,rain,x\n", ["rain"]),
-    ],
-)
-def test_headers_are_told_from_rows(batch, tmp_path, name, contents, states):
-    (tmp_path / name).write_text(contents)
-    out = lines_of(batch(tmp_path / name, "--format", "jsonl").stdout)
-    assert [row.get("text") or row.get("message") or row["state"] for row in out] == states
-
-
-def test_a_stray_quote_in_tsv_swallows_no_rows(batch):
-    rows = 'id\ttext\n1\t"Great\n2\tfine\n3\tIt is 27"\n'
-    out = lines_of(batch("-", "--format", "jsonl", stdin=rows, code=5).stdout)
-    assert ["answers" in row for row in out] == [False, True, True]
-
-
 def test_a_failed_row_can_be_sent_again(batch):
     row = lines_of(batch("-", stdin='{"state": "a", "answer_error": {"line": 3}}').stdout)[0]
     assert list(row) == ["state", "answers"]
@@ -212,18 +123,6 @@ def test_bad_rows_cost_only_themselves(batch, tmp_path):
     out = batch("-", stdin=rows, code=5).stdout
     assert ["answer_error" in row for row in lines_of(out)] == [False, True, True, True]
     assert lines_of(out)[0]["n"] == 12345678901234567890123
-
-
-def test_added_text_is_never_a_formula(toy, tmp_path):
-    question = {"type": "choice", "criteria": {"=cmd()": None, "@sum": None}}
-    workflow = tickets.write_workflow(tmp_path, {"+q": question})
-    rows = write_lines(
-        tmp_path / "rows.jsonl", [{"state": "=1+1", "-n": -3}, {"state": "x", "y": "=2"}]
-    )
-    out = run("batch", rows, "--workflow", workflow, "--model", toy, "--format", "csv").stdout
-    cells = [cell for row in csv.reader(io.StringIO(out)) for cell in row]
-    assert [cell for cell in cells if cell.startswith(tuple("=+-@"))] == ["-3"]
-    assert json.loads(table_of(out)[1]["other_fields"]) == {"y": "=2"}
 
 
 def test_a_slow_pipe_gets_each_answer_at_once(batch):
@@ -287,6 +186,17 @@ def test_resuming_a_pipe_goes_on_from_its_last_record(batch, job):
     )
     batch("-", "--output", out, "--resume", stdin="".join(lines), code=5)
     assert out.read_text() == whole
+
+
+def test_a_job_that_0_1_0_began_is_finished_as_it_began(batch, tmp_path):
+    """That version wrote commas whatever the input had. The record leaves out the model's hash."""
+    shutil.copytree(ROOT / "tests/data/job-0.1.0", tmp_path, dirs_exist_ok=True)
+    begun = (tmp_path / "out.csv").read_bytes()
+    batch(tmp_path / "rows.csv", "--output", tmp_path / "out.csv", "--resume")
+    assert (tmp_path / "out.csv").read_bytes().startswith(begun)
+    table = table_of((tmp_path / "out.csv").read_text())
+    assert [row["id"] for row in table] == ["1", "2", "3", "4"]
+    assert all(0 < float(row["rain.noul"]) < 1 for row in table)
 
 
 def test_an_output_is_never_changed_by_another_job(batch, job):

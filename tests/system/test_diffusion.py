@@ -15,13 +15,17 @@ from test_models import PROMPTS
 from tokenizers import Tokenizer
 
 MANY = {f"q{i}": {"type": "noul", "instructions": f"Is it {i}?"} for i in range(14)}
+CANVASES = [
+    [prompt, PROMPTS[-1][-width:]]
+    for prompt, width in zip(PROMPTS, (1, 16, 48, 7, 32), strict=True)
+]
 
 
-def save(folder):
+def save(folder, seed=0, settings=families.EXPERTS):
     """Without its tower, which test_towers.py covers."""
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "head_dim": 8}
     vision = families.VISION | sizes | {"position_embedding_size": 16}
-    model = families.save(folder, "diffusion_gemma", vision, **families.EXPERTS)
+    model = families.save(folder, "diffusion_gemma", vision, seed=seed, **settings)
     del model.model.encoder.vision_tower, model.model.encoder.embed_vision
     model.save_pretrained(folder)
     return model
@@ -52,18 +56,20 @@ def canvas_logits(model, prompt, canvas, **more):
 @pytest.mark.on_gpu_too(slow=True)
 def test_the_canvas_matches_transformers(saved):
     folder, model = saved
-    cases = [
-        [prompt, PROMPTS[-1][-width:]]
-        for prompt, width in zip(PROMPTS, (1, 16, 48, 7, 32), strict=True)
-    ]
     for path in (folder, folder / "model.gguf"):
-        for precision in ("f32", "int8"):
-            for case, got in zip(cases, probe(cases, "canvas", path, precision), strict=True):
-                expected = canvas_logits(model, *case).numpy()
-                if precision == "f32":
-                    assert np.abs(got - expected).max() < 1e-3
-                else:
-                    assert np.median((got - expected).std(axis=1)) < 0.15 * expected.std()
+        for case, got in zip(CANVASES, probe(CANVASES, "canvas", path, "f32"), strict=True):
+            assert np.abs(got - canvas_logits(model, *case).numpy()).max() < 1e-3
+
+
+@pytest.mark.parametrize("seed", families.SEEDS)
+@pytest.mark.on_gpu_too(slow=True)
+def test_the_int8_canvas_matches_in_every_row(tmp_path, seed):
+    model = save(tmp_path, seed, families.conditioned("diffusion_gemma", families.EXPERTS))
+    families.save_gguf(tmp_path / "model.gguf", tmp_path, model)
+    for path in (tmp_path, tmp_path / "model.gguf"):
+        for case, got in zip(CANVASES, probe(CANVASES, "canvas", path, "int8"), strict=True):
+            expected = canvas_logits(model, *case).numpy()
+            assert (got - expected).std(axis=1).max() < 0.1 * expected.std()
 
 
 def test_answers_are_the_mean_of_their_reads_in_transformers(saved):

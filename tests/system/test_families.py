@@ -7,6 +7,7 @@ import families
 import numpy as np
 import pytest
 import tickets
+import tokenizers
 import transformers
 from harness import TICKET, ask, output_of, probe, serving
 from test_models import PROMPTS, edit_json, expected_logits, refusal
@@ -19,6 +20,10 @@ CASES = {
     "gemma4 e2b": ("gemma4", families.E2B),
     "gemma4 experts": ("gemma4_text", families.A4B),
 }
+# With prompts that leave the longest at its start, its middle and its end.
+BRANCHES = PROMPTS + [
+    PROMPTS[-1][:length] + [5, 6][:more] for length in (1, 3, 333, 699) for more in (0, 2)
+]
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -32,15 +37,22 @@ def saved(request, tmp_path_factory):
 @pytest.mark.on_gpu_too(slow=True)
 def test_logits_match_transformers(saved):
     folder, model = saved
-    # Branches that leave a long prompt at its start, its middle and its end.
-    prompts = PROMPTS + [
-        PROMPTS[-1][:length] + [5, 6][:more] for length in (1, 3, 333, 699) for more in (0, 2)
-    ]
-    expected = expected_logits(model, prompts)
+    expected = expected_logits(model, BRANCHES)
     for path in (folder, folder / "model.gguf"):
-        assert np.abs(probe(prompts, "logits", path, "f32") - expected).max() < 1e-3
-        errors = (probe(prompts, "logits", path, "int8") - expected).std(axis=1)
-        assert np.median(errors) < 0.1 * expected.std()  # rounding can change a chosen expert
+        assert np.abs(probe(BRANCHES, "logits", path, "f32") - expected).max() < 1e-3
+
+
+@pytest.mark.parametrize("seed", families.SEEDS)
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.on_gpu_too(slow=True)
+def test_int8_logits_match_in_every_row(tmp_path, case, seed):
+    family, settings = CASES[case]
+    model = families.save(tmp_path, family, seed=seed, **families.conditioned(family, settings))
+    families.save_gguf(tmp_path / "model.gguf", tmp_path, model)
+    expected = expected_logits(model, BRANCHES)
+    for path in (tmp_path, tmp_path / "model.gguf"):
+        errors = (probe(BRANCHES, "logits", path, "int8") - expected).std(axis=1)
+        assert errors.max() < 0.1 * expected.std()
 
 
 def test_the_outer_config_says_whether_the_head_is_tied(tmp_path):
@@ -116,13 +128,15 @@ def test_generation_follows_transformers(saved):
     written = []
     for _ in range(reply["usage"]["completion_tokens"]):
         written.append(int(expected_logits(model, [ids + written]).argmax()))
-    letters = [
-        piece
-        for piece in tokenizer.convert_ids_to_tokens(written)
-        if piece and len(piece) == 1 and piece.isascii()
-    ]
-    text = iter(reply["choices"][0]["message"]["content"])
-    assert all(letter in text for letter in letters)  # in order
+    if folder.joinpath("tokenizer.json").read_text().count("<0x"):
+        pieces = [tokenizers.decoders.Replace("▁", " "), tokenizers.decoders.ByteFallback()]
+    else:
+        pieces = [tokenizers.decoders.ByteLevel()]
+    tokenizer.backend_tokenizer.decoder = tokenizers.decoders.Sequence(pieces)
+    expected = tokenizer.decode(written, skip_special_tokens=True)
+    text = reply["choices"][0]["message"]["content"]
+    print(repr(text), repr(expected))
+    assert len(written) > 0 and text == expected
 
 
 def test_profiles_read_hidden_states_of_every_family(saved, tmp_path):

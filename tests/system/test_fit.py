@@ -123,9 +123,9 @@ def test_a_profile_applies_by_content(fitted, toy):
     plain = output_of(
         "ask", "-", "--model", toy, stdin=json.dumps({"state": STATE, "questions": questions})
     )
-    assert reply["answers"]["wider"] == plain["answers"]["wider"]
+    assert reply["answers"]["wider"] == plain["answers"]["wider"] | {"review": True}
     other = answers(profile, "--model", toy, instructions="Think of pets.")
-    assert "review" not in other["answers"]["team"]
+    assert other["answers"]["team"]["review"] is True
 
 
 def test_answers_below_the_threshold_are_marked(fitted, tmp_path):
@@ -149,14 +149,13 @@ def test_the_sdk_gains_from_a_served_profile(fitted):
         question = typesafe_sdk.Choice(
             instructions="Which team?", criteria=QUESTIONS["team"]["criteria"]
         )
-        assert (
-            client.system_one(state=STATE, questions={"t": question}).answers["t"].choice
-            == "delivery"
-        )
+        response = client.system_one(state=STATE, questions={"t": question})
+        assert response.answers["t"].choice == "delivery"
+        assert response.raw_http_response.json()["answers"]["t"]["review"] is False
         unknown = server.post(
             {"state": STATE, "questions": {"q": {"type": "noul", "instructions": "?"}}}
         )
-        assert unknown.status == 503 and "no language model" in unknown.text
+        assert unknown.status == 422 and "no language model" in unknown.text
 
 
 def test_the_end_of_a_long_text_is_read(fitted):

@@ -5,8 +5,11 @@ import hashlib
 import http.server
 import json
 import threading
+from pathlib import Path
 
+import gguf
 import huggingface_hub
+import numpy as np
 import pytest
 import tiny
 from harness import ask, noul, run
@@ -33,6 +36,10 @@ class Hub(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         hub, name = self.server, self.path.split("/")[-1]
         hub.seen.append((self.path, self.headers["Range"], self.headers["Authorization"]))
+        if self.headers["Authorization"] == "Bearer expired":
+            return self.reply(401, b"{}")
+        if hub.refusals.get(name):
+            return self.reply(*hub.refusals[name].pop(0))
         if "/org/model/" not in self.path or (
             "/revision/" in self.path and name not in ("main", "v2", COMMIT)
         ):
@@ -42,16 +49,17 @@ class Hub(http.server.BaseHTTPRequestHandler):
                 200, json.dumps({"sha": "d" * 40 if name == "v2" else COMMIT}).encode()
             )
         if "/tree/" in self.path:
-            return self.reply(
-                200, json.dumps([self.entry(*file) for file in hub.files.items()]).encode()
-            )
+            path, _, cursor = self.path.partition("?cursor=")
+            rest = [self.entry(*file) for file in hub.files.items()][int(cursor or 0) :]
+            link = {"Link": f'<{hub.url}{path}?cursor={int(cursor or 0) + 3}>; rel="next"'}
+            return self.reply(200, json.dumps(rest[:3]).encode(), link if rest[3:] else {})
         if hub.redirect:
             return self.reply(302, b"", {"Location": hub.redirect + self.path})
         data = hub.served.get(name, hub.files[name])
         if self.headers["Range"] and hub.ranges:
             first = int(self.headers["Range"][6:-1])
             span = {"Content-Range": f"bytes {first}-{len(data) - 1}/{len(data)}"}
-            return self.reply(206, data[first:], span)
+            return self.reply(206, data[first:], span, sent=hub.most)
         return self.reply(200, data, sent=hub.cut.pop(name, None))
 
 
@@ -59,6 +67,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
 def hub_with(files):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         vars(server).update(files=files, seen=[], served={}, cut={}, ranges=True, redirect=None)
+        vars(server).update(refusals={}, most=None)
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -142,3 +151,60 @@ def test_the_token_goes_to_the_hub_and_not_where_it_redirects(hub):
 def test_a_wrong_name_is_explained(hub, name, cause):
     result = run("pull", name)
     assert result.returncode == 3 and cause in result.stderr
+
+
+def test_an_expired_token_does_not_keep_out_a_public_model(hub):
+    assert run("pull", "org/model", env={"HF_TOKEN": "expired"}).returncode == 0
+    assert "renew the token" in run("pull", "org/other", env={"HF_TOKEN": "expired"}).stderr
+
+
+def test_a_busy_hub_is_waited_for_as_long_as_it_asks(hub):
+    hub.refusals = {
+        "main": [(429, b"", {"Retry-After": "1"})],
+        COMMIT: [(408, b"")],
+        "config.json": [(503, b"")],
+    }
+    result = run("pull", "org/model")
+    assert result.returncode == 0 and "429; trying again in 1 s" in result.stderr
+    hub.refusals = {"v2": [(429, b"", {"Retry-After": "3600"})]}
+    assert "in 3600 seconds" in run("pull", "org/model", "--revision", "v2").stderr
+
+
+def test_a_transfer_that_keeps_breaking_but_moves_on_is_finished(hub):
+    hub.cut["model.gguf"] = hub.most = len(hub.files["model.gguf"]) // 20
+    path = Path(run("pull", "org/model:model.gguf").stdout.strip())
+    assert path.read_bytes() == hub.files["model.gguf"]
+
+
+def test_a_tilde_is_the_home_folder(hub, tmp_path):
+    out = run("pull", "org/model", env={"HOME": tmp_path, "HF_HOME": "~/hf"}, cwd=tmp_path).stdout
+    assert out.startswith(f"{tmp_path}/hf/hub/")
+
+
+def test_a_snapshot_without_its_chat_template_is_completed(hub):
+    hub.files |= {"tokenizer_config.json": b"{}", "chat_template.jinja": tiny.CHATML.encode()}
+    expected = ask(noul("rain"), "org/model", "--explain")
+    assert "<|im_start|>" in expected["reads"][0]["prompt"]
+    Path(run("pull", "org/model").stdout.strip(), "chat_template.jinja").unlink()
+    offline = run("ask", "-", "--model", "org/model", "--offline", stdin=json.dumps(noul("rain")))
+    assert offline.returncode == 3 and "no chat template" in offline.stderr
+    assert ask(noul("rain"), "org/model", "--explain")["reads"] == expected["reads"]
+
+
+def test_unsupported_weights_are_refused_from_the_header(hub, tmp_path):
+    writer = gguf.GGUFWriter(tmp_path / "a.gguf", "llama")
+    blocks = np.zeros((4096, 66 * 16), np.uint8)
+    writer.add_tensor("output.weight", blocks, raw_dtype=gguf.GGMLQuantizationType.IQ2_XXS)
+    tiny.finish(writer)
+    hub.files["a.gguf"] = (tmp_path / "a.gguf").read_bytes()
+    hub.cut["a.gguf"] = 100_000  # more would take a second request
+    result = run("pull", "org/model:a.gguf")
+    assert result.returncode == 3 and "IQ2_XXS" in result.stderr
+    assert [path.endswith("a.gguf") for path, _, _ in hub.seen].count(True) == 1
+    assert not list(tmp_path.rglob("*.incomplete"))
+
+
+def test_a_tuned_model_is_refused_before_its_weights_come(hub):
+    hub.files["decider_config.json"] = b"{}"
+    assert "tuned decision model" in run("pull", "org/model").stderr
+    assert not any("safetensors" in path for path, _, _ in hub.seen)

@@ -2,14 +2,29 @@
 
 import json
 import random
+import re
 import shutil
 import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import pytest
 import tiny
-from harness import ROOT, TICKET, Client, choice, noul, output_of, run, score, serving, wait_until
+from harness import (
+    BUILD,
+    ROOT,
+    TICKET,
+    Client,
+    choice,
+    noul,
+    output_of,
+    run,
+    score,
+    serving,
+    wait_until,
+)
 
 WORDS = "rain order late refund broken door green price help urgent".split()
 
@@ -78,6 +93,27 @@ def test_eight_long_jobs_take_turns_within_the_budget(toy):
             and list(statuses) == [200] * 8
             and server.metric("cache_tokens") <= capacity
         )
+
+
+@pytest.mark.skipif("san" in BUILD.name, reason="sanitizers hold on to freed memory")
+@pytest.mark.parametrize("load", ["options", "words", "one word", "values"])
+def test_requests_past_the_limits_cannot_run_memory_up(toy, load):
+    def megabytes(name):
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return int(re.search(rf"{name}:\s*(\d+)", status)[1]) / 1000
+
+    wide = choice("", [f"option {i}" for i in range(255)])["questions"]["q"]
+    request, count = {
+        "options": ({"state": "s", "questions": dict.fromkeys(map(str, range(1000)), wide)}, 16),
+        "words": (noul("ab " * 333_333), 32),
+        "one word": (noul("ab" * 300_000), 32),
+        "values": (noul([[]] * 1_000_000), 16),
+    }[load]
+    body = json.dumps(request).encode()
+    with serving(toy, "--memory", "256M") as server, ThreadPoolExecutor(count) as pool:
+        assert set(pool.map(lambda _: server.post(body).status, range(count))) - {529} == {400}
+        assert megabytes("VmHWM") < 500 and megabytes("VmRSS") < 200
+        assert server.post(TICKET).status == 200
 
 
 def test_work_stops_when_its_client_leaves_and_stays_cached(toy):

@@ -221,10 +221,10 @@ def test_a_part_that_no_asset_names_is_refused(sensing):
 
 
 def test_without_sight_nothing_is_answered_from_the_text(server, gemma):
-    assert "text only" in refusal(server, attached("lamps.mp4"), status=503)
-    assert "text only" in refusal(server, assets={"s": asset(RED)}, status=503)
+    assert "text only" in refusal(server, attached("lamps.mp4"))
+    assert "text only" in refusal(server, assets={"s": asset(RED)})
     message = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": RED_URL}}]}
-    assert server.post({"messages": [message]}, "/v1/chat/completions").status == 503
+    assert server.post({"messages": [message]}, "/v1/chat/completions").status == 400
     body = json.dumps(noul("s", images=[RED]))
     result = run("ask", "-", "--model", gemma, "--mmproj", "none", stdin=body)
     assert result.returncode == 2 and "text only" in result.stderr

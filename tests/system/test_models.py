@@ -139,6 +139,8 @@ def test_weight_types_decode_as_gguf_does(tmp_path, name):
         ("config.json", {"intermediate_size": 161}, "gate_proj.weight is 160 x 96"),
         ("config.json", {"num_hidden_layers": 1}, "model.layers.1."),
         ("config.json", {"num_hidden_layers": 3}, "no tensor model.layers.2."),
+        ("config.json", {"is_causal": False}, "not causal"),
+        ("config.json", {"attention_mode": "noncausal_options"}, "not causal"),
         ("tokenizer_config.json", {"chat_template": "{{ '### Human' }}"}, "chat format"),
         ("tokenizer.json", {"normalizer": {"type": "Lowercase"}}, "Lowercase"),
         ("tokenizer.json", {"model": {"type": "Unigram"}}, "Unigram"),
@@ -148,6 +150,26 @@ def test_what_is_not_implemented_is_named(tmp_path, file, changes, cause):
     tiny.save(tmp_path, "llama")
     edit_json(tmp_path / file, **changes)
     assert cause in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("declared", "cause"),
+    [
+        ({"llama.decision.type": "letters"}, "tuned decision model"),
+        ({"tokenizer.chat_template.systemone": "{{ state }}"}, "tuned decision model"),
+        ({"llama.attention.causal": False}, "not causal"),
+    ],
+)
+def test_a_gguf_that_needs_another_prompt_or_mask_is_refused(tmp_path, declared, cause):
+    tiny.save_gguf(tmp_path / "a.gguf", tmp_path, tiny.save(tmp_path, "llama"), declared=declared)
+    assert cause in refusal(tmp_path / "a.gguf")
+
+
+@pytest.mark.parametrize("name", ["decider_config.json", "decision_config.json", "head.pt"])
+def test_a_folder_with_a_tuned_models_files_is_refused(tmp_path, name):
+    tiny.save(tmp_path, "llama")
+    (tmp_path / name).write_text("{}")
+    assert f"tuned decision model (it comes with {name})" in refusal(tmp_path)
 
 
 @pytest.mark.parametrize("precision", ["int8", "f32"])

@@ -60,9 +60,7 @@ def test_the_wheel_carries_its_libraries(dist, small, tmp_path):
     outside = {line.split()[0] for line in linked.splitlines() if "=> /lib" in line}
     assert "not found" not in linked
     assert not [
-        name
-        for name in outside
-        if name.startswith(("libvips", "libav", "libcurl", "libheif"))
+        name for name in outside if name.startswith(("libvips", "libav", "libcurl", "libheif"))
     ]
 
 

@@ -165,8 +165,14 @@ def test_fit_and_evaluate_match_the_command_line(sayso, encoder, options, tmp_pa
     engine = sayso.Engine.from_pretrained("none", profile=profile, **options)
     expected = output_of("eval", lines, "--workflow", workflow, "--profile", profile, "--json")
     table = pd.DataFrame({"id": r["id"], "text": r["state"], **r["expected"]} for r in rows)
-    for labelled in (lines, rows, table):
+    halves = [tickets.write_lines(tmp_path / f"{i}.jsonl", rows[i : i + 40]) for i in (0, 40)]
+    for labelled in (lines, rows, table, halves):
         assert engine.evaluate(labelled, tickets.QUESTIONS)["questions"] == expected["questions"]
+    (tmp_path / "a.csv").write_bytes("note;text;urgent\ncafé;x;no".encode("cp1252"))
+    report = engine.evaluate(
+        tmp_path / "a.csv", tickets.QUESTIONS, column="note", encoding="cp1252"
+    )
+    assert report["rows"] == 1
 
 
 def test_ctrl_c_stops_the_work_and_leaves_the_engine_whole(sayso, small, options):

@@ -38,7 +38,9 @@ def inside(dist, small, tmp_path_factory):
     for name, source in {"dist": dist, "model": small, "examples": ROOT / "examples"}.items():
         shutil.copytree(source, root / name)
     clean = "env -i HOME=/root PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive"
-    enter = f'unshare --fork --pid --mount-proc={root}/proc chroot {root} {clean} bash -ec "$SCRIPT"'
+    enter = (
+        f'unshare --fork --pid --mount-proc={root}/proc chroot {root} {clean} bash -ec "$SCRIPT"'
+    )
     yield lambda script, **options: shell(enter, env={**os.environ, "SCRIPT": script}, **options)
     shutil.rmtree(root)
 

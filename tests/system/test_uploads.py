@@ -60,6 +60,16 @@ def test_an_upload_is_read_like_inline_data_after_a_restart(toy, folder):
         assert download.headers["Content-Disposition"].startswith("attachment")
 
 
+def test_uploads_are_private_in_a_folder_that_is_not(toy, tmp_path):
+    tmp_path.chmod(0o777)
+    (tmp_path / stored_name(b"older")).write_bytes(b"older")
+    (tmp_path / stored_name(b"older")).chmod(0o644)
+    with serving(toy, "--upload-dir", tmp_path, "--upload-quota", "200K") as server:
+        assert upload(server, ("a.txt", b"rain")).status_code == 200
+        assert upload(server, ("a.txt", b"x" * 300_000)).status_code == 413  # it can never fit
+    assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()] == [0o600] * 2
+
+
 def test_all_or_nothing(toy, folder):
     good = ("a.txt", b"rain")
     with serving(

@@ -85,9 +85,11 @@ def finish(writer):
     writer.close()
 
 
-def save_gguf(path, folder, model, weight_type="F32", **splitting):
+def save_gguf(path, folder, model, weight_type="F32", declared=None, **splitting):
     config = model.config
     writer = gguf.GGUFWriter(path, config.model_type, **splitting)
+    for key, value in (declared or {}).items():
+        writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
     head_dim = model.model.layers[0].self_attn.head_dim
     writer.add_block_count(config.num_hidden_layers)
     writer.add_context_length(config.max_position_embeddings)

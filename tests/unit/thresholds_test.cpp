@@ -52,6 +52,23 @@ TEST(Thresholds, EnoughRowsFindMostOfWhatIsSafe) {
   EXPECT_GT(covered, 100 * 2000 * 0.3);
 }
 
+TEST(Thresholds, ARareClassIsNotLostWithinTheBound) {
+  std::mt19937 random(3);
+  // One row in fifty is of the rare class, and each of those is answered wrongly.
+  const auto draw = [&](double most_confidence_when_wrong) {
+    std::vector<Outcome> outcomes = World{0, 0}.draw(2000, random);
+    for (std::size_t i = 0; i < outcomes.size(); i += 50)
+      outcomes[i] = {outcomes[i].confidence * most_confidence_when_wrong, true, 1};
+    return outcomes;
+  };
+  for (int trial = 0; trial < 20; ++trial) {
+    EXPECT_GT(certify(draw(1), draw(1), 0.05).threshold.value_or(1), 0.9);
+    const Certificate found = certify(draw(0.3), draw(0.3), 0.05);
+    EXPECT_GT(found.covered, 1200);
+    EXPECT_EQ(found.errors, 0);
+  }
+}
+
 TEST(Thresholds, TheFewestRowsJustSuffice) {
   const Index fewest = fewest_rows_to_certify(0.05);
   EXPECT_EQ(fewest, 59);

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/futures.h"
+#include "decision/state.h"
 
 namespace sayso::cli {
 namespace {
@@ -61,7 +62,7 @@ std::optional<Row> Job::next_row() {
 
 void Job::count(const Row& row) {
   ++mark_.rows;
-  input_.add(row.source.empty() ? to_text(row.fields) : row.source);
+  input_.add(row.source.empty() ? to_text(with_line_feeds(row.fields)) : row.source);
 }
 
 // A pipe cannot be compared ahead of time, but the rows that were answered can.
@@ -98,7 +99,7 @@ Job::Chunk Job::read_chunk() {
 
 Request Job::request_of(const Row& row) const {
   Request request = workflow_;
-  request.state = row.state;
+  set_state(request, row.state);
   if (row.question) request.questions = {*row.question};
   return request;
 }
@@ -107,7 +108,7 @@ void Job::start(Engine& engine, Chunk& chunk) const {
   chunk.replies.resize(chunk.rows.size());
   std::vector<std::size_t> shared;
   std::vector<std::size_t> own;
-  std::vector<std::string> states;
+  std::vector<State> states;
   for (std::size_t i = 0; i < chunk.rows.size(); ++i) {
     const Row& row = chunk.rows[i];
     if (!row.fault.empty()) continue;
@@ -121,9 +122,9 @@ void Job::start(Engine& engine, Chunk& chunk) const {
   }
   // Rows with the same state run together, while the cache has it.
   std::map<std::string_view, std::size_t> first_with;
-  for (const std::size_t i : own) first_with.try_emplace(chunk.rows[i].state, i);
+  for (const std::size_t i : own) first_with.try_emplace(chunk.rows[i].state.text, i);
   std::ranges::stable_sort(own, {},
-                           [&](std::size_t i) { return first_with.at(chunk.rows[i].state); });
+                           [&](std::size_t i) { return first_with.at(chunk.rows[i].state.text); });
   for (const std::size_t i : own) {
     chunk.replies[i] = future_of([&] { return engine.start(request_of(chunk.rows[i])); });
   }

@@ -16,6 +16,13 @@ class Job {
   Job(RowReader& reader, const Request& workflow, RowWriter::Options format,
       std::string input_name);
 
+  [[nodiscard]] bool has_own_questions() const {
+    return !first_rows_.empty() && first_rows_.back().question;
+  }
+  void set_dialect(const TableDialect& dialect) {
+    if (writer_) writer_->set_dialect(dialect);
+  }
+
   // Goes on from `mark`, and returns the last one.
   Output::Mark run(Engine& engine, Output& output, const Output::Mark& mark);
 

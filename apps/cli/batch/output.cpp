@@ -62,6 +62,7 @@ Output::Mark Output::read_journal() {
     if (before != nullptr && !value.is_null() && *before != value)
       refuse(std::format("the {} has changed", name));
   }
+  job_ = saved["job"];
   if (mark.finished && file_->size() != bytes_) refuse("it has been edited");
   check_contents(hash);
   return mark;

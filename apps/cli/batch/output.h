@@ -28,6 +28,8 @@ class Output {
 
   // `job` has a member for each thing that must stay the same. Returns where to go on from.
   Mark begin(Json job);
+  // What the journal records: of a resumed job, only the members that it had before.
+  [[nodiscard]] const Json& job() const { return job_; }
   // Drops what lies past that mark. Call it once the input has been checked.
   void rewind();
 

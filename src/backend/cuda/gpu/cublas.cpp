@@ -25,8 +25,7 @@ void* find(const char* name) {
 
 void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  fail(ErrorCode::unavailable, "cuBLASLt failed: {}",
-       SAYSO_CUBLAS(cublasLtGetStatusString)(status));
+  fail(ErrorCode::failed, "cuBLASLt failed: {}", SAYSO_CUBLAS(cublasLtGetStatusString)(status));
 }
 
 template <class Object, class... Parameters, class... Arguments>
@@ -69,7 +68,7 @@ Cublas::Plan Cublas::plan(const Int8Product& p) const {
       handle_.get(), operation_.get(), plan.weights.get(), plan.rows.get(), plan.sums.get(),
       plan.sums.get(), preference_.get(), 1, &best, &found));
   if (found == 0) {
-    fail(ErrorCode::unavailable, "cuBLASLt has no int8 product of {} x {} x {} for this GPU",
+    fail(ErrorCode::failed, "cuBLASLt has no int8 product of {} x {} x {} for this GPU",
          p.row_count, p.outputs, p.width);
   }
   plan.algorithm = best.algo;

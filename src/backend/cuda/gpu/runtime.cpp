@@ -6,8 +6,7 @@ namespace sayso::cuda {
 namespace {
 
 void check(cudaError_t error) {
-  if (error != cudaSuccess)
-    fail(ErrorCode::unavailable, "CUDA failed: {}", cudaGetErrorString(error));
+  if (error != cudaSuccess) fail(ErrorCode::failed, "CUDA failed: {}", cudaGetErrorString(error));
 }
 
 std::shared_ptr<std::byte> allocate_in(Gpu::Memory memory, Index bytes) {
@@ -15,7 +14,7 @@ std::shared_ptr<std::byte> allocate_in(Gpu::Memory memory, Index bytes) {
   void* start = nullptr;
   const cudaError_t error = on_host ? cudaMallocHost(&start, bytes) : cudaMalloc(&start, bytes);
   if (error == cudaErrorMemoryAllocation) {
-    fail(ErrorCode::unavailable,
+    fail(ErrorCode::failed,
          "the {} has no room for another {} MiB; lower --memory or --slice, or use --device cpu",
          on_host ? "host" : "GPU", ceil_div(bytes, 1 << 20));
   }
