@@ -3,9 +3,11 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # The engine as one shared library, so that its users need none of the libraries that it is built on.
-add_library(sayso_library SHARED $<TARGET_OBJECTS:sayso_base> $<TARGET_OBJECTS:sayso_decision>
-  $<TARGET_OBJECTS:sayso_engine> $<TARGET_OBJECTS:sayso_hub> $<TARGET_OBJECTS:sayso_learn>)
-target_link_libraries(sayso_library PRIVATE sayso_engine sayso_hub -Wl,--no-undefined)
+add_library(sayso_library SHARED)
+foreach(layer base request hub scorers engine store wire)  # those that define the public calls
+  target_sources(sayso_library PRIVATE $<TARGET_OBJECTS:sayso_${layer}>)
+endforeach()
+target_link_libraries(sayso_library PRIVATE sayso_store sayso_wire -Wl,--no-undefined)
 file(GLOB headers ${PROJECT_SOURCE_DIR}/include/sayso/*.h)
 target_sources(sayso_library PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})
 target_compile_features(sayso_library INTERFACE cxx_std_20)
@@ -28,7 +30,7 @@ install(FILES ${made}/sayso.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${made}/sayso.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME sayso)
 install(FILES sayso.service DESTINATION lib/systemd/system)
-install(DIRECTORY ../docs ../examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ../docs ../examples ../recipes TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS native.cpp)
-target_link_libraries(_native PRIVATE sayso_setup)
+target_link_libraries(_native PRIVATE sayso_frontend)
 # Nothing of ours may stand in for a symbol of another extension's, or the other way round.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -12,15 +12,15 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "cli/evaluate.h"
-#include "cli/media_options.h"
-#include "cli/model_options.h"
-#include "cli/row_files.h"
-#include "decision/state.h"
-#include "decision/systemone.h"
-#include "decision/workflow.h"
-#include "learn/fit.h"
+#include "fit/evaluation/evaluate.h"
+#include "fit/fit.h"
+#include "frontend/media_options.h"
+#include "frontend/model_options.h"
+#include "frontend/row_files.h"
 #include "media/attachment_fields.h"
+#include "request/state.h"
+#include "wire/systemone.h"
+#include "wire/workflow.h"
 
 namespace sayso::python {
 namespace {
@@ -30,11 +30,11 @@ namespace fs = std::filesystem;
 using Keywords = std::map<std::string, std::string>;
 using Files = std::vector<std::pair<std::string, nb::bytes>>;
 
-void set_options(const cli::Options& options, const Keywords& keywords) {
+void set_options(const Options& options, const Keywords& keywords) {
   for (const auto& [keyword, value] : keywords) {
     std::string name = keyword;
     std::ranges::replace(name, '_', '-');
-    const auto option = std::ranges::find(options.all(), name, &cli::Options::Option::name);
+    const auto option = std::ranges::find(options.all(), name, &Options::Option::name);
     if (option == options.all().end()) fail(ErrorCode::invalid, "there is no option {}", keyword);
     try {
       option->set(value);
@@ -60,7 +60,7 @@ struct Rows {
   fs::path decoders;
 
   [[nodiscard]] std::vector<LabelledRow> read(const Request& workflow) const {
-    const cli::RowFiles files{{{}, columns, encoding}, sheet, decoders};
+    const RowFiles files{{{}, columns, encoding}, sheet, decoders};
     return files.read_labelled(paths, workflow, named);
   }
 };
@@ -80,9 +80,9 @@ class LoadedEngine {
   LoadedEngine(const Keywords& keywords, const fs::path& decoders,
                const std::function<std::string(nb::bytes)>& transcriber,
                const std::stop_source& stop) {
-    cli::Options options;
-    cli::ModelOptions model;
-    cli::MediaSource media = cli::MediaSource::for_one_request();
+    Options options;
+    ModelOptions model;
+    MediaSource media = MediaSource::for_one_request();
     model.declare(options);
     model.declare_towers(options);
     media.declare(options);
@@ -156,7 +156,7 @@ class LoadedEngine {
 
   std::string evaluate(const std::string& body, const Rows& rows, const std::stop_source& stop) {
     const Request workflow = workflow_from(body);
-    return to_text(cli::evaluate(*engine_, workflow, rows.read(workflow), {}, stop.get_token()));
+    return to_text(sayso::evaluate(*engine_, workflow, rows.read(workflow), {}, stop.get_token()));
   }
 
   [[nodiscard]] const EngineInfo& info() const { return engine_->info(); }
@@ -170,12 +170,12 @@ class LoadedEngine {
 
 std::string fit(const std::string& body, const Rows& rows, const fs::path& output,
                 const Keywords& keywords, const std::stop_source& stop) {
-  cli::Options options;
-  cli::ModelOptions model;
+  Options options;
+  ModelOptions model;
   FitOptions fitting;
   bool overwrite = false;
   model.declare(options, false);
-  cli::declare_fitting(options, fitting);
+  declare_fitting(options, fitting);
   options.flag("overwrite", overwrite, "");
   set_options(options, keywords);
   for (const std::string& path : rows.paths) refuse_to_overwrite(path, output);
@@ -187,9 +187,8 @@ std::string fit(const std::string& body, const Rows& rows, const fs::path& outpu
   fitting.progress = [&](std::string_view /*stage*/, Index /*done*/, Index /*total*/) {
     if (stop.stop_requested()) throw cancellation();
   };
-  Fit fitted = fit_profile(model.load_for_fitting()->features(), workflow, labelled, fitting);
+  const Fit fitted = model.fit(workflow, labelled, fitting);
   if (stop.stop_requested()) throw cancellation();
-  model.pin_revisions(fitted.profile);
   save_text(output, to_text(profile_json(fitted.profile)) + "\n");
   return to_text(fitted.summary);
 }

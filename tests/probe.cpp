@@ -19,10 +19,10 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "checkpoint/checkpoint.h"
-#include "learn/feature_reader.h"
+#include "engine/loading.h"
 #include "sayso/engine.h"
 #include "text/chat_format.h"
-#include "text/encoder_tokenizer.h"
+#include "text/encoder/encoder_tokenizer.h"
 #include "text/unicode.h"
 
 namespace sayso {
@@ -39,26 +39,24 @@ EngineOptions at_precision(const std::string& precision) {
 Json embeddings(const std::string& encoder, const std::string& precision, const Json& texts) {
   EngineOptions options = at_precision(precision);
   options.encoder = encoder;
-  Engine engine({}, options);
+  const FeatureReader reader = load_models({}, options);
   const Feature feature;
   Json outputs = Json::array();
-  for (auto& read : engine.features().start(std::array{&feature},
-                                            texts.get<std::vector<std::string>>(), {}, {})) {
+  for (auto& read : reader.start(std::array{&feature}, texts.get<std::vector<std::string>>())) {
     outputs.push_back(read.get().values.front());
   }
   return outputs;
 }
 
 Json hidden_states(const std::string& model, const std::string& precision, const Json& inputs) {
-  Engine engine(model, at_precision(precision));
+  const FeatureReader reader = load_models(model, at_precision(precision));
   const Posed posed{{Prompt().text("A"), " B", Prompt().text(": C")}};
   Json outputs = Json::array();
   for (const Json& input : inputs) {
     const Feature mean{Feature::Source::state_mean, 0, input[1], {posed}};
     const Feature end{Feature::Source::prompt_end, 0, input[1], {posed}};
     const std::string state = input[0];
-    outputs.push_back(
-        engine.features().start(std::array{&mean, &end}, {&state, 1}, {}, {}).front().get().values);
+    outputs.push_back(reader.read(std::array{&mean, &end}, state));
   }
   return outputs;
 }
@@ -82,13 +80,18 @@ Json timings(const std::string& model, const Json& samples) {
 }
 
 Json canvas_logits(const std::string& model, const std::string& precision, const Json& inputs) {
-  Engine engine(model, at_precision(precision));
-  std::vector<Token> all(engine.info().vocabulary);
+  PromptedModel loaded(Checkpoint::open(model), at_precision(precision));
+  std::vector<Token> all(loaded.network.info().vocabulary);
   std::iota(all.begin(), all.end(), 0);
   Json outputs = Json::array();
   for (const auto& [prompt, canvas] :
        inputs.get<std::vector<std::array<std::vector<Token>, 2>>>()) {
-    outputs.push_back(engine.read_canvas(prompt, canvas, all));
+    const auto plan = std::make_shared<Plan>();
+    const Plan::NodeId start = plan->add_canvas(plan->extend(Plan::kRoot, prompt), canvas);
+    for (Plan::NodeId row = 0; row < std::ssize(canvas); ++row) plan->read(start + row, all);
+    Json& rows = outputs.emplace_back();
+    for (const Reading& row : loaded.network.runner().submit(plan).get().readings)
+      rows.push_back(row.logits);
   }
   return outputs;
 }
@@ -164,8 +167,9 @@ Json answer(const std::vector<std::string>& arguments, const Json& inputs) {
                                         {Role::user, input[1]},
                                         {Role::assistant, input[2]},
                                         {Role::user, input[3]}};
-    outputs.push_back(
-        tokenizer.encode(ChatFormat::select(tokenizer, "auto").open(turns, Role::assistant)));
+    outputs.push_back(tokenizer.encode(
+        ChatFormat::select(tokenizer, built_in_recipe("plain").chat_formats, "auto")
+            .open(turns, Role::assistant)));
   }
   return outputs;
 }

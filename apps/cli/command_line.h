@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/options.h"
+#include "frontend/options.h"
 
 namespace sayso::cli {
 

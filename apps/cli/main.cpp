@@ -2,12 +2,13 @@
 #include <format>
 
 #include "backend/cpu/isa.h"
+#include "base/fail.h"
 #include "base/files.h"
 #include "base/join.h"
 #include "base/system.h"
 #include "cli/command_line.h"
-#include "cli/commands.h"
-#include "cli/terminal.h"
+#include "cli/commands/commands.h"
+#include "frontend/terminal.h"
 #include "sayso/error.h"
 
 namespace sayso::cli {
@@ -54,13 +55,14 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   sayso::reserve_standard_streams();
+  sayso::spell_options_as_flags();
   try {
     return sayso::cli::run(argc, argv);
   } catch (const sayso::Error& error) {
-    sayso::cli::notify(error.what());
+    sayso::notify(error.what());
     return sayso::cli::exit_code(error.code());
   } catch (const std::exception& error) {
-    sayso::cli::notify(error.what());
+    sayso::notify(error.what());
     return 1;
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/options.h"
+#include "frontend/options.h"
 
 // What packages install beside the program, written from the options themselves.
 namespace sayso::cli {

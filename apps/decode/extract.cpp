@@ -22,7 +22,7 @@ void write_record(Record::Type type, std::string_view text) {
 
 void Extract::check_room(Index characters) const {
   if (characters_ + characters > order.most_characters) {
-    fail(ErrorCode::invalid, "its text has more than {} characters (--max-attachment-text)",
+    fail(ErrorCode::invalid, "its text has more than {} characters (`max_attachment_text`)",
          order.most_characters);
   }
 }
@@ -51,7 +51,7 @@ void Extract::add_medium(Record head, Bytes bytes) {
 void Extract::add_pixels(Record::Type type, Index width, std::span<const std::uint8_t> rgb,
                          Index second) {
   if (type == Record::Type::picture && ++pictures_ > order.most_pictures) {
-    fail(ErrorCode::invalid, "more than {} of its pages are pictures (--max-images)",
+    fail(ErrorCode::invalid, "more than {} of its pages are pictures (`max_images`)",
          order.most_pictures);
   }
   add_medium({.type = type, .width = width, .second = second}, std::as_bytes(rgb));

@@ -1,4 +1,4 @@
-// sayso-decode-* FORMAT CHARACTERS PICTURES FRAMES SECONDS HEARS < FILE
+// sayso-decode-* FORMAT CHARACTERS PICTURES FRAMES SECONDS HEARS FLAGS < FILE
 //
 // Writes the records of media/decoding.h. These are programs of their own so that a bad file can
 // crash nothing else, and so that Sayso need not load their libraries.
@@ -43,8 +43,9 @@ void run(std::string_view format, const DecodeOrder& order) {
 }  // namespace sayso::decode
 
 int main(int argc, char** argv) {
-  if (argc != 7) return 2;
+  if (argc != 8) return 2;
   const auto number = [&](int place) { return std::stol(argv[place]); };
+  if (number(7) != 0) sayso::spell_options_as_flags();
   sayso::decode::confine();
   sayso::decode::run(argv[1], {number(2), number(3), number(4), number(5), number(6)});
 }

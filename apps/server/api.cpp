@@ -3,16 +3,16 @@
 #include <format>
 
 #include "base/system.h"
-#include "decision/comparison.h"
-#include "decision/systemone.h"
-#include "server/body.h"
 #include "server/embedded.h"
 #include "server/footprint.h"
-#include "server/openai_chat.h"
-#include "server/openai_decisions.h"
+#include "server/http/body.h"
 #include "server/playground.h"
 #include "server/uploads.h"
 #include "text/unicode.h"
+#include "wire/comparison.h"
+#include "wire/openai_chat.h"
+#include "wire/openai_decisions.h"
+#include "wire/systemone.h"
 
 namespace sayso::server {
 
@@ -299,7 +299,7 @@ HttpResponse Api::models() {
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): routes are pointers to members
 HttpResponse Api::openapi() {
-  return {200, std::string(embedded_files().at("/openapi.json"))};
+  return {200, std::string(embedded_files().at("openapi.json"))};
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 

@@ -6,9 +6,9 @@
 #include "media/attachment_fields.h"
 #include "media/evidence.h"
 #include "server/budget.h"
-#include "server/errors.h"
-#include "server/guard.h"
+#include "server/http/guard.h"
 #include "server/metrics.h"
+#include "wire/errors.h"
 
 namespace sayso::server {
 

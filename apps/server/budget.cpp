@@ -1,7 +1,7 @@
 #include "server/budget.h"
 
 #include "base/fail.h"
-#include "server/http.h"
+#include "wire/http.h"
 
 namespace sayso::server {
 

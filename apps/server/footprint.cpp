@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "decision/method.h"
+#include "request/settings.h"
 
 namespace sayso::server {
 namespace {
@@ -22,7 +22,7 @@ Index bytes_of(const Question& question) {
 }
 
 Index shared_bytes(const Request& request) {
-  return std::ssize(request.state) + std::ssize(request.attached) +
+  return std::ssize(request.state) + std::ssize(request.state_json) + std::ssize(request.attached) +
          std::ssize(request.instructions);
 }
 

@@ -11,7 +11,7 @@ std::optional<HttpResponse> playground_file(std::string_view path) {
                                                             {".css", "text/css"},
                                                             {".js", "text/javascript"},
                                                             {".svg", "image/svg+xml"}};
-  const auto file = embedded_files().find(path == "/" ? "/index.html" : path);
+  const auto file = embedded_files().find(path.size() <= 1 ? "index.html" : path.substr(1));
   if (file == embedded_files().end()) return std::nullopt;
   const auto type = kTypes.find(std::filesystem::path(file->first).extension());
   if (type == kTypes.end()) return std::nullopt;

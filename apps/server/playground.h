@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "server/http.h"
+#include "wire/http.h"
 
 namespace sayso::server {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "media/upload_store.h"
-#include "server/http.h"
-#include "server/multipart.h"
+#include "wire/http.h"
+#include "wire/multipart.h"
 
 namespace sayso::server {
 

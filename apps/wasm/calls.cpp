@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
-#include "server/errors.h"
 #include "wasm/tab.h"
+#include "wire/errors.h"
 
 extern "C" void browser_reply(int id, int status, const char* body, std::size_t size);
 
@@ -17,11 +17,11 @@ std::mutex mutex;
 std::map<int, std::stop_source> running;
 
 void serve(int id, const std::string& path, const std::string& body, const std::stop_token& stop) {
-  server::HttpResponse response;
+  HttpResponse response;
   try {
     response.body = to_text(tab.answer(path, body, stop));
   } catch (const std::exception& error) {
-    response = server::error_response(error, server::Dialect::typesafe);
+    response = error_response(error, Dialect::typesafe);
   }
   browser_reply(id, response.status, response.body.data(), response.body.size());
   const std::scoped_lock lock(mutex);

@@ -1,9 +1,9 @@
 #include "wasm/tab.h"
 
 #include "base/fail.h"
-#include "decision/comparison.h"
-#include "decision/systemone.h"
 #include "wasm/room.h"
+#include "wire/comparison.h"
+#include "wire/systemone.h"
 
 namespace sayso::wasm {
 

@@ -26,13 +26,6 @@ struct Option {
   std::string json = {};  // the description as it was sent, if that was an object or an array
 };
 
-struct Question {
-  std::string id;
-  QuestionType type = QuestionType::noul;
-  std::string instructions;
-  std::vector<Option> options = {};
-};
-
 // What is read from the model.
 enum class Scoring {
   automatic,
@@ -55,10 +48,10 @@ enum class Layout {
 inline constexpr std::string_view kLayoutNames[] = {"auto", "state_first", "question_first",
                                                     "unlisted"};
 
-// How answers are read. What is unset here falls to the engine's settings, and then to a default
-// that depends only on the one question and the model.
+// How answers are read. What is unset here falls to the engine's settings, and then to the
+// model's recipe, which looks only at the one question and its state.
 struct Settings {
-  static constexpr int kMostExamples = 11;
+  static constexpr int kMostExamples = 64;
   static constexpr int kMostOrders = 32;
 
   std::optional<Scoring> scoring;
@@ -68,6 +61,16 @@ struct Settings {
   std::optional<int> orders;    // of the options, averaged
   std::optional<double> prior;  // from 0 to 1: how much of the answer to an empty state is removed
   std::optional<double> temperature;  // above 1 flattens the probabilities
+  std::optional<int>
+      shortlist;  // how many of a choice's options the encoder picks; 0 leaves it out
+};
+
+struct Question {
+  std::string id;
+  QuestionType type = QuestionType::noul;
+  std::string instructions;
+  std::vector<Option> options = {};
+  Settings settings = {};  // which come before the request's
 };
 
 // Settings with every default filled in.
@@ -78,7 +81,11 @@ struct Method {
   int examples = 0;
   int orders = 1;
   double prior = 0;
-  double temperature = 1;
+  double temperature = 1;       // the recipe's times the caller's
+  int shortlist = 0;            // how many options were shown, if the encoder picked them
+  double likeness = 0;          // the weight of its cosines in the scores
+  double yes_bias = 0;          // added to the log-odds of a yes
+  bool lacked_encoder = false;  // so the whole list was read
 };
 
 // How a diffusion model's canvas is read. Other models ignore these.
@@ -102,8 +109,10 @@ inline constexpr std::string_view kModeNames[] = {"shared", "independent"};
 // What questions are about. A profile's thresholds hold only for the shapes that it was fitted on.
 struct State {
   std::string text;  // as the model reads it
-  std::string shape =
-      {};  // of the JSON that it came from, as parse_request gives it; none for text
+  // If it came from an object or an array, as parse_request gives them: its shape, and that JSON,
+  // from which a question can name items. The JSON counts only while it matches the text.
+  std::string shape = {};
+  std::string json = {};
 };
 
 struct Request {
@@ -123,8 +132,9 @@ struct Request {
   CanvasSettings canvas = {};
   Media media = {};   // those whose marks are in its texts
   bool cold = false;  // reuses no tokens of other requests, so that its time says what it costs
-  std::string shape = {};     // of the state; see State
-  std::string attached = {};  // the text of attached files, which follows the state
+  std::string shape = {};       // of the state; see State
+  std::string attached = {};    // the text of attached files, which follows the state
+  std::string state_json = {};  // see State
 
   // Whether its tokens are computed apart from those of all other requests.
   [[nodiscard]] bool runs_alone() const { return cold || mode == Mode::independent; }

@@ -12,13 +12,11 @@
 
 namespace sayso {
 
-class FeatureReader;
-
 // A loaded model. Any number of threads may call it at once, and their work shares passes. After a
 // stop is requested, a call throws within one pass.
 class Engine {
  public:
-  // `model` is a GGUF file or a folder of safetensors; see fetch_model for names on the hub. It
+  // `model` is a GGUF file or a folder of safetensors; see ModelStore for names on the hub. It
   // may be empty if there is an encoder, and then only a profile's encoder heads can answer.
   explicit Engine(const std::filesystem::path& model, const EngineOptions& options = {});
   Engine(const Engine&) = delete;
@@ -27,8 +25,8 @@ class Engine {
 
   Reply decide(const Request& request, const std::stop_token& stop = {});
 
-  // Queues the work and returns, so that one thread can fill passes with many requests. The future
-  // is deferred: call get() on it while the engine lives.
+  // Queues the work and returns, so that one thread can fill passes with many requests. Work that
+  // the engine does not outlive is cancelled.
   std::future<Reply> start(const Request& request, const std::stop_token& stop = {});
 
   // Likewise the request's questions about each of these states, in place of its own. A state that
@@ -47,11 +45,6 @@ class Engine {
                                        const std::vector<std::int32_t>& candidates,
                                        Mode mode = Mode::shared, const std::stop_token& stop = {});
 
-  // For a diffusion model: the logits of `candidates` at each row of a canvas after the prompt.
-  std::vector<std::vector<float>> read_canvas(std::span<const std::int32_t> prompt,
-                                              std::span<const std::int32_t> canvas,
-                                              const std::vector<std::int32_t>& candidates);
-
   // The model's next turn in a conversation.
   Generation chat(const std::vector<Message>& messages, const GenerationOptions& options = {},
                   const std::stop_token& stop = {});
@@ -61,9 +54,6 @@ class Engine {
 
   // Reads the answers, cold, and then has them written. Only the writing may gain from the cache.
   Comparison compare(Request request, const std::stop_token& stop = {});
-
-  // What fitting a profile reads.
-  [[nodiscard]] FeatureReader& features();
 
   [[nodiscard]] const EngineInfo& info() const;
   [[nodiscard]] EngineLoad load() const;

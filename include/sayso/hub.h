@@ -9,7 +9,7 @@
 
 namespace sayso {
 
-inline constexpr std::string_view kDefaultModel = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+inline constexpr std::string_view kDefaultModel = "HuggingFaceTB/SmolLM3-3B";
 inline constexpr std::string_view kDefaultEncoder = "sentence-transformers/all-MiniLM-L6-v2";
 
 struct HubOptions {

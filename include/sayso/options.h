@@ -46,8 +46,11 @@ struct EngineOptions {
   std::filesystem::path cache_dir;  // for packed weights
   bool keep_packed = true;          // there; if not, each start packs them in memory
   Settings settings;                // for requests that leave them unset
-  std::filesystem::path encoder;    // a sentence encoder's folder, for a profile or for fitting one
+  std::filesystem::path recipe;     // a file, in place of the one that is built in for the model
+  std::filesystem::path encoder;    // a sentence encoder's folder, for a profile and for shortlists
   std::string encoder_name;
+  // If given, shortlists take their encoder from this. It gets the name of the recipe's own.
+  std::function<std::filesystem::path(const std::string& name)> find_shortlist_encoder;
   bool towers = true;                 // whether the model's towers are loaded, to see and hear
   std::filesystem::path mmproj;       // a GGUF or safetensors file of them, in place of its own
   std::ptrdiff_t picture_tokens = 0;  // the most for one picture
@@ -61,6 +64,7 @@ struct EngineInfo {
   std::string fingerprint;  // changes with the models' files and how they are run
   std::string architecture;
   std::string chat_format;
+  std::string recipe;  // its name
   Precision precision = Precision::int8;
   std::string gpu;  // its name, if the models run on one
   std::string isa;

@@ -10,7 +10,8 @@ sayso_layer(backend
 # line, where the linker could hand it to code for a lesser processor.
 function(sayso_kernels isa)
   add_library(sayso_kernels_${isa} OBJECT cpu/kernels/kernels.cpp)
-  target_include_directories(sayso_kernels_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  sayso_show_headers(sayso_kernels_${isa})
+  target_link_libraries(sayso_kernels_${isa} PRIVATE sayso_checkpoint)
   target_compile_definitions(sayso_kernels_${isa} PRIVATE
     SAYSO_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
   target_compile_options(sayso_kernels_${isa} PRIVATE -O3 -fopenmp-simd ${ARGN})

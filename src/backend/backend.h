@@ -36,7 +36,7 @@ class Backend {
 
   // Moves the weights to where they will run, which the first pass would otherwise do. The
   // checkpoint must last until then. Returns the bytes that did not fit there.
-  virtual Index settle() = 0;
+  virtual Index upload_weights() = 0;
 
   // A pass. `pass` must outlive it.
   virtual void begin(const Pass& pass) = 0;
@@ -57,12 +57,12 @@ class Backend {
   virtual void project(const Linear& linear, const Rows& in, Rows& out) = 0;
   virtual void project_onto(const Linear& linear, const Rows& in, Rows& sum) = 0;
   // Stores the fresh rows, which start with [keys of every head, values of every head].
-  virtual void remember(const Attention& layer, const Rows& keys_values) = 0;
-  virtual void remember(const Attention& layer, const Rows& keys, const Rows& values) = 0;
+  virtual void write_cache(const Attention& layer, const Rows& keys_values) = 0;
+  virtual void write_cache(const Attention& layer, const Rows& keys, const Rows& values) = 0;
   // The queries are the rows' last columns, so that one product can make all three.
   virtual void attend(const Attention& layer, const Rows& queries, Rows& out) = 0;
   // Likewise for the delta rule: the rows' inputs are stored, and then all rows' outputs follow.
-  virtual void remember(const Recurrence& layer, const Rows& inputs) = 0;
+  virtual void write_cache(const Recurrence& layer, const Rows& inputs) = 0;
   virtual void recur(const Recurrence& layer, Rows& out) = 0;
   // Plain attention within each run of rows that see each other, which nothing else sees or stores.
   // The rows hold the keys, the values and the queries of `heads` heads.

@@ -165,7 +165,7 @@ void check_new_file(const fs::path& path, bool may_replace) {
     fail(ErrorCode::invalid, "{} exists, and is not a file", path.string());
   if (fs::is_other(path)) return;
   if (!may_replace && fs::exists(path) && !fs::is_empty(path))
-    fail(ErrorCode::invalid, "{} exists; give --overwrite to replace it", path.string());
+    fail(ErrorCode::invalid, "{} exists; give `overwrite` to replace it", path.string());
   if (access(fs::absolute(behind_links(path)).parent_path().c_str(), W_OK) != 0)
     fail_on_file("create", path);
 }

@@ -4,66 +4,115 @@
 #include <ranges>
 
 #include "base/fail.h"
-#include "base/futures.h"
 #include "base/system.h"
-#include "decision/state.h"
-#include "decision/systemone.h"
-#include "engine/models.h"
-#include "learn/misses.h"
-#include "learn/probes.h"
-#include "learn/routing.h"
+#include "engine/loading.h"
+#include "request/question.h"
+#include "request/state.h"
+#include "scorers/fitted/profile.h"
+#include "scorers/logits/written_json.h"
 
 namespace sayso {
 namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-void add_usage(Reply& reply, const Reply& more) {
-  reply.input_tokens += more.input_tokens;
-  reply.computed_tokens += more.computed_tokens;
-  reply.read_count += more.read_count;
-  reply.longest_prompt = std::max(reply.longest_prompt, more.longest_prompt);
+// The questions of a request that one scorer answers.
+struct Share {
+  Scorer* scorer;
+  std::shared_ptr<Request> request;      // with only those
+  std::vector<std::size_t> places = {};  // where the caller listed them
+};
+
+// Adds all but the answers.
+void add_to(Reply& reply, Reply part) {
+  reply.input_tokens += part.input_tokens;
+  reply.computed_tokens += part.computed_tokens;
+  reply.prior_tokens += part.prior_tokens;
+  reply.read_count += part.read_count;
+  reply.longest_prompt = std::max(reply.longest_prompt, part.longest_prompt);
+  std::ranges::move(part.reads, std::back_inserter(reply.reads));
+  std::ranges::move(part.chunks, std::back_inserter(reply.chunks));
+}
+
+// Puts the scorers' replies for one state together. A threshold fails closed: whatever no profile
+// vouches for is marked for review.
+Task<bool> gather(std::shared_ptr<const std::vector<Share>> shares, std::vector<Task<Reply>> parts,
+                  std::string model, bool has_thresholds, Clock::time_point begun,
+                  std::promise<Reply> promise) {
+  try {
+    Reply reply;
+    reply.model = std::move(model);
+    reply.preparation_ms = milliseconds_since(begun);
+    for (const Share& share : *shares)
+      reply.answers.resize(reply.answers.size() + share.places.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      Reply part = co_await parts[i];
+      const Share& share = (*shares)[i];
+      for (auto&& [answer, question, place] :
+           std::views::zip(part.answers, share.request->questions, share.places)) {
+        const bool each = question.type == QuestionType::independent;
+        if (has_thresholds && !answer.calibrated)
+          answer.review.assign(each ? question.options.size() : 1, true);
+        reply.answers[place] = std::move(answer);
+      }
+      add_to(reply, std::move(part));
+    }
+    reply.inference_ms = milliseconds_since(begun) - reply.preparation_ms;
+    promise.set_value(std::move(reply));
+  } catch (...) {
+    promise.set_exception(std::current_exception());
+  }
+  co_return true;
 }
 
 }  // namespace
 
 struct Engine::Parts {
   Parts(const fs::path& model, const EngineOptions& options)
-      : models(model, options), profile(options.profile) {
-    if (!profile) return;
-    check_probes(*profile, models);
-    misses.emplace(*profile, options.notify);
+      : models(load_models(model, options)),
+        scorers(make_scorers(models, options)),
+        info(describe(models, options)),
+        has_thresholds(options.profile && options.profile->max_error) {}
+
+  // First, since work that is still running uses the scorers.
+  ~Parts() {
+    if (models.model) models.model->network.runner().shut_down();
   }
 
-  [[nodiscard]] LanguageModel& reader_of(const Request& plain) const {
-    if (profile && models.offer().compiler == nullptr) {
-      fail(ErrorCode::unavailable,
-           "the profile does not cover the question {:.100}, and no language model is loaded; name "
-           "one with --model",
-           to_text(plain.questions.front().id));
+  [[nodiscard]] PromptedModel& language_model() const {
+    if (models.model) return *models.model;
+    fail(ErrorCode::unavailable, "no language model is loaded; name one with `model`");
+  }
+
+  [[nodiscard]] std::vector<Share> share_out(const Request& request) const {
+    validate(request);
+    std::vector<Share> shares;
+    for (const auto& [question, place] :
+         std::views::zip(request.questions, std::views::iota(0UZ))) {
+      const auto taker = std::ranges::find_if(
+          scorers, [&](const auto& scorer) { return scorer->takes(request, question); });
+      if (taker == scorers.end()) {
+        fail(ErrorCode::unavailable,
+             "no profile covers the question {:.100}, and no language model is loaded; name one "
+             "with `model`",
+             to_text(question.id));
+      }
+      auto share = std::ranges::find(shares, taker->get(), &Share::scorer);
+      if (share == shares.end()) {
+        share = shares.insert(share, {taker->get(), std::make_shared<Request>(request)});
+        share->request->questions.clear();
+        set_state(*share->request, {});
+      }
+      share->request->questions.push_back(question);
+      share->places.push_back(place);
     }
-    return models.language_model();
+    return shares;
   }
 
-  // The questions that no profile answers. The first state to need their priors finishes before
-  // the next one starts, so that they are read once.
-  std::future<Reply> start_plain(const Routing& routing, const std::string& state, bool more_follow,
-                                 const std::stop_token& stop) const {
-    if (routing.plain().questions.empty()) return {};
-    return future_of([&] {
-      Request request = routing.plain();
-      request.state = state;
-      bool priors_pending = false;
-      std::future<Reply> reply =
-          reader_of(routing.plain()).start(std::move(request), stop, &priors_pending);
-      if (priors_pending && more_follow) reply.wait();
-      return reply;
-    });
-  }
-
-  Models models;
-  std::shared_ptr<const Profile> profile;
-  std::optional<Misses> misses;
+  FeatureReader models;
+  std::vector<std::unique_ptr<Scorer>> scorers;
+  EngineInfo info;
+  bool has_thresholds;
 };
 
 Engine::Engine(const fs::path& model, const EngineOptions& options) {
@@ -81,7 +130,7 @@ Reply Engine::decide(const Request& request, const std::stop_token& stop) {
 }
 
 std::future<Reply> Engine::start(const Request& request, const std::stop_token& stop) {
-  const State state{request.state, request.shape};
+  const State state = state_of(request);
   return std::move(start_many(request, {&state, 1}, stop).front());
 }
 
@@ -97,75 +146,47 @@ std::vector<std::future<Reply>> Engine::start_many(const Request& request,
                                                    std::span<const State> states,
                                                    const std::stop_token& stop) {
   const Clock::time_point begun = Clock::now();
-  validate(request);
-  const Profile* profile = parts_->profile.get();
-  const auto routing = std::make_shared<const Routing>(request, profile);
-  std::vector<std::string> texts;
-  std::vector<bool> familiar;
-  for (const State& state : states) {
-    texts.push_back(with_attached(state.text, request.attached));
-    familiar.push_back(
-        profile != nullptr &&
-        profile->was_fitted_on(request.attached.empty() ? shape_of(state) : "with attachments"));
+  const auto shares = std::make_shared<const std::vector<Share>>(parts_->share_out(request));
+  std::vector<std::vector<Task<Reply>>> parts(states.size());  // by state, then by share
+  for (const Share& share : *shares) {
+    for (auto state = parts.begin();
+         Task<Reply>& task : share.scorer->score(share.request, states, stop))
+      state++->push_back(std::move(task));
   }
-  if (profile != nullptr)
-    parts_->misses->note(request, *routing, !std::ranges::contains(familiar, false));
-  std::vector<std::future<FeatureValues>> fitted = parts_->models.start(
-      routing->features(), texts, stop, request.runs_alone() ? Mode::independent : Mode::shared);
-
   std::vector<std::future<Reply>> replies;
-  for (std::size_t i = 0; i < states.size(); ++i) {
-    std::future<Reply> plain = parts_->start_plain(*routing, texts[i], i + 1 < states.size(), stop);
-    auto finish = [this, routing, begun, familiar = bool{familiar[i]},
-                   preparation_ms = milliseconds_since(begun), plain = std::move(plain),
-                   fitted = std::move(fitted[i])]() mutable {
-      const FeatureValues read = fitted.get();
-      Reply reply = plain.valid() ? plain.get() : Reply();
-      reply.model = info().name;
-      reply.answers = routing->answers(std::move(reply.answers), read.values, familiar);
-      add_usage(reply, read.usage);
-      reply.preparation_ms = preparation_ms;
-      reply.inference_ms = milliseconds_since(begun) - preparation_ms;
-      return reply;
-    };
-    replies.push_back(std::async(std::launch::deferred, std::move(finish)));
+  for (std::vector<Task<Reply>>& tasks : parts) {
+    std::promise<Reply> promise;
+    replies.push_back(promise.get_future());
+    gather(shares, std::move(tasks), info().name, parts_->has_thresholds, begun,
+           std::move(promise));
   }
   return replies;
 }
 
 Reply Engine::dry_run(const Request& request) const {
-  validate(request);
-  const Routing routing(request, parts_->profile.get());
-  Request plain = routing.plain();
-  plain.state = with_attached(request.state, request.attached);
-  Reply reply = plain.questions.empty() ? Reply() : parts_->reader_of(plain).dry_run(plain);
+  Reply reply;
   reply.model = info().name;
-  add_usage(reply, parts_->models.dry_run(routing.features(), plain.state).usage);
+  for (const Share& share : parts_->share_out(request))
+    add_to(reply, share.scorer->dry_run(*share.request, state_of(request)));
   return reply;
 }
 
 std::vector<std::vector<float>> Engine::read(std::span<const std::vector<Token>> prompts,
                                              const std::vector<Token>& candidates, Mode mode,
                                              const std::stop_token& stop) {
-  return parts_->models.language_model().read(prompts, candidates, mode, stop);
-}
-
-std::vector<std::vector<float>> Engine::read_canvas(std::span<const Token> prompt,
-                                                    std::span<const Token> canvas,
-                                                    const std::vector<Token>& candidates) {
-  return parts_->models.language_model().read_canvas(prompt, canvas, candidates);
+  return parts_->language_model().network.read(prompts, candidates, mode, stop);
 }
 
 Generation Engine::chat(const std::vector<Message>& messages, const GenerationOptions& options,
                         const std::stop_token& stop) {
-  return parts_->models.language_model().chat(messages, options, stop);
+  return parts_->language_model().network.chat(messages, options, stop);
 }
 
 WrittenAnswers Engine::write_answers(const Request& request, const std::stop_token& stop) {
   validate(request);
   Request whole = request;
   whole.state = with_attached(request.state, request.attached);
-  return parts_->models.language_model().write_answers(whole, stop);
+  return sayso::write_answers(parts_->language_model(), whole, stop);
 }
 
 Comparison Engine::compare(Request request, const std::stop_token& stop) {
@@ -173,16 +194,12 @@ Comparison Engine::compare(Request request, const std::stop_token& stop) {
   return {decide(request, stop), write_answers(request, stop)};
 }
 
-FeatureReader& Engine::features() {
-  return parts_->models;
-}
-
 const EngineInfo& Engine::info() const {
-  return parts_->models.info();
+  return parts_->info;
 }
 
 EngineLoad Engine::load() const {
-  return parts_->models.load();
+  return parts_->models.model ? parts_->models.model->network.runner().load() : EngineLoad();
 }
 
 std::string model_name(const fs::path& model) {

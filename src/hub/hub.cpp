@@ -175,8 +175,9 @@ fs::path fetch_model(const std::string& name, const HubOptions& options) {
     const bool offline = options.offline || offline_by_environment();
     if (const auto path = model.find(); path && (offline || !options.refresh)) {
       if (!model.may_lack_template(*path)) return *path;
-      const std::string lack = std::format(
-          "the cached {} has no chat template; --chat-format names its format, or none", name);
+      const std::string lack =
+          std::format("the cached {} has no chat template; {} names its format, or none", name,
+                      spell_options("`chat_format`"));
       if (offline)
         fail(ErrorCode::bad_model, "{}. Downloads are off, so the hub cannot be asked for one",
              lack);
@@ -188,7 +189,7 @@ fs::path fetch_model(const std::string& name, const HubOptions& options) {
     }
     if (offline) {
       fail(ErrorCode::not_found,
-           "{} is not in the cache, and downloads are off (--offline or HF_HUB_OFFLINE)", name);
+           "{} is not in the cache, and downloads are off (`offline` or HF_HUB_OFFLINE)", name);
     }
     return model.download(options.revision);
   } catch (const Json::exception& error) {

@@ -1,4 +1,4 @@
 sayso_layer(media
   SOURCES assets.cpp attachment.cpp attachment_fields.cpp contents.cpp evidence.cpp helper.cpp
           speech.cpp upload_store.cpp
-  USES sayso_decision OpenSSL::Crypto)
+  USES sayso_request)

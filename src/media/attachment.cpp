@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/fail.h"
+#include "text/base64.h"
 #include "text/unicode.h"
 
 namespace sayso {
@@ -47,19 +48,9 @@ std::string decode_base64(std::string_view text) {
       text.starts_with("data:") && mark != std::string_view::npos) {
     text.remove_prefix(mark + kMark.size());
   }
-  std::string digits(text);
-  std::erase_if(digits, [](char c) { return c == '\n' || c == '\r'; });
-  const std::size_t count = digits.find_last_not_of('=') + 1;
-  digits.resize(round_up(static_cast<Index>(count), 4), '=');
-  std::string bytes(digits.size() / 4 * 3, '\0');
-  if (count % 4 == 1 || digits.find('=') < count ||
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(digits.data()),
-                      static_cast<int>(digits.size())) != std::ssize(bytes)) {
-    fail(ErrorCode::invalid, "its data is not base64; paths and URLs are not opened");
-  }
-  bytes.resize(count * 3 / 4);
-  return bytes;
+  std::optional<std::string> bytes = from_base64(text);
+  if (!bytes) fail(ErrorCode::invalid, "its data is not base64; paths and URLs are not opened");
+  return std::move(*bytes);
 }
 
 void check_plain_name(std::string_view name) {
@@ -104,7 +95,7 @@ std::string Attachment::content_name() const {
 
 void Attachment::check_size(Index limit) const {
   if (std::ssize(bytes) > limit) {
-    fail(ErrorCode::invalid, "\"{}\" has {} bytes, and --max-attachment is {}", name, bytes.size(),
+    fail(ErrorCode::invalid, "\"{}\" has {} bytes, and `max_attachment` is {}", name, bytes.size(),
          limit);
   }
 }

@@ -25,7 +25,8 @@ Attachment read_entry(const Field& entry, const UploadStore* uploads) {
   if (entry["data"].present() == entry["file"].present()) entry.refuse("needs either data or file");
   if (entry["data"]) return {entry["name"].text(), decode_base64(entry["data"].text())};
   const Field stored = entry["file"];
-  if (uploads == nullptr) stored.refuse("names an upload, which only a server has; use --attach");
+  if (uploads == nullptr)
+    stored.refuse("names an upload, which only a server has; send the file itself");
   std::optional<std::string> bytes = uploads->find(stored.text());
   if (!bytes) stored.refuse("is not the \"file\" of an upload, or that has expired");
   Attachment attachment(stored.text(), std::move(*bytes));

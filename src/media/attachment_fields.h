@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "decision/field.h"
 #include "media/upload_store.h"
+#include "request/field.h"
 
 namespace sayso {
 

@@ -46,16 +46,16 @@ ContentsReader::ContentsReader(MediaOptions its_options)
 void ContentsReader::check(const Attachment& file, Senses senses) const {
   file.check_size(options.max_attachment);
   if (file.kind == MediaKind::image && std::ssize(file.bytes) > options.max_image) {
-    fail(ErrorCode::invalid, "\"{:.255}\" has {} bytes, and --max-image-size is {}", file.name,
+    fail(ErrorCode::invalid, "\"{:.255}\" has {} bytes, and `max_image_size` is {}", file.name,
          file.bytes.size(), options.max_image);
   }
   if ((file.kind == MediaKind::image || file.kind == MediaKind::video) && !senses.sees) {
     fail(ErrorCode::unavailable, "\"{:.255}\": this model {}; {}", file.name,
-         senses.hears ? "cannot see" : "reads text only", kToSee);
+         senses.hears ? "cannot see" : "reads text only", spell_options(kToSee));
   }
   if (file.kind == MediaKind::audio && !senses.hears && !options.transcribe) {
     fail(ErrorCode::unavailable,
-         "\"{}\": audio needs a model that hears, or a transcription service (--transcription-url)",
+         "\"{}\": audio needs a model that hears, or a transcription service (`transcription_url`)",
          file.name);
   }
 }
@@ -86,7 +86,7 @@ Contents ContentsReader::read_anew(const Attachment& file, Senses senses,
     contents.pieces = {
         {transcript_of(contents.pieces.at(0).medium->samples, options.transcribe, stop)}};
   if (contents.characters() > options.max_characters) {
-    fail(ErrorCode::invalid, "its text has more than {} characters (--max-attachment-text)",
+    fail(ErrorCode::invalid, "its text has more than {} characters (`max_attachment_text`)",
          options.max_characters);
   }
   std::erase_if(contents.pieces,

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "base/fail.h"
 #include "base/types.h"
 
 // What passes between Sayso and its decoders (apps/decode).
@@ -13,7 +14,8 @@ struct DecodeOrder {
   Index most_pictures = 0;  // 0 for a model that cannot see
   Index most_frames = 0;
   Index most_seconds = 0;
-  Index hears = 0;  // whether a soundtrack is wanted
+  Index hears = 0;                            // whether a soundtrack is wanted
+  Index flags = options_are_flags() ? 1 : 0;  // in its messages; see spell_options
 };
 
 // A decoder's output is a series of these, each followed by its bytes.
@@ -37,7 +39,7 @@ struct Record {
 };
 
 inline constexpr std::string_view kToSee =
-    "load one that sees, such as --model HuggingFaceTB/SmolVLM-256M-Instruct";
+    "load one that sees, such as `model` HuggingFaceTB/SmolVLM-256M-Instruct";
 
 // A decoder's format that asks for one sheet of a workbook as CSV. The sheet's name may follow.
 inline constexpr std::string_view kSheetFormat = "sheet:";

@@ -4,8 +4,8 @@
 
 #include "base/fail.h"
 #include "base/join.h"
-#include "decision/state.h"
 #include "media/decoding.h"
+#include "request/state.h"
 #include "text/unicode.h"
 
 namespace sayso {
@@ -83,7 +83,7 @@ void check_all(std::span<const Attachment> files, const ContentsReader& reader, 
     others += file.named || file.kind != MediaKind::image ? 1 : 0;
   }
   if (images > options.max_images)
-    fail(ErrorCode::invalid, "there are {} images, and --max-images is {}", images,
+    fail(ErrorCode::invalid, "there are {} images, and `max_images` is {}", images,
          options.max_images);
   if (others > Attachment::kMostInRequest || bytes > 2 * options.max_attachment) {
     fail(ErrorCode::invalid,
@@ -123,12 +123,12 @@ Evidence::Evidence(std::span<const Attachment> files, ContentsReader& reader, Se
     if (hold) hold(all.back().bytes());
     if ((characters += all.back().characters()) > 2 * options.max_characters) {
       fail(ErrorCode::invalid,
-           "the attachments have more than {} characters in all (twice --max-attachment-text)",
+           "the attachments have more than {} characters in all (twice `max_attachment_text`)",
            2 * options.max_characters);
     }
     if ((images += least_images(all.back())) > options.max_images) {
       fail(ErrorCode::invalid,
-           "there are more than {} images, scanned pages and videos in all (--max-images)",
+           "there are more than {} images, scanned pages and videos in all (`max_images`)",
            options.max_images);
     }
   }

@@ -107,7 +107,7 @@ Contents read_records(std::string_view output) {
     if (record.type == Record::Type::end) return contents;
     if (record.type == Record::Type::refusal) fail(ErrorCode::invalid, "{}", bytes);
     if (record.type == Record::Type::needs_sight)
-      fail(ErrorCode::unavailable, "{}; {}", bytes, kToSee);
+      fail(ErrorCode::unavailable, "{}; {}", bytes, spell_options(kToSee));
     if (record.type == Record::Type::unread) {
       contents.unread.emplace(bytes);
     } else {
@@ -124,14 +124,14 @@ Contents run_decoder(const std::filesystem::path& program, const std::string& fo
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   std::vector<std::string> words = {format};
   for (const Index number : {order.most_characters, order.most_pictures, order.most_frames,
-                             order.most_seconds, order.hears})
+                             order.most_seconds, order.hears, order.flags})
     words.push_back(std::to_string(number));
   const Child child(program, std::move(words));
   std::string output;
   while (child.exchange(input, output)) {
     if (stop.stop_requested()) throw cancellation();
     if (std::chrono::steady_clock::now() > deadline)
-      fail(ErrorCode::invalid, "it was not decoded within {} seconds (--decode-timeout)", seconds);
+      fail(ErrorCode::invalid, "it was not decoded within {} seconds (`decode_timeout`)", seconds);
   }
   return read_records(output);
 }

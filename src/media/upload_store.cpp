@@ -81,7 +81,7 @@ std::optional<std::vector<std::string>> UploadStore::add(std::span<const Attachm
   Index wanted = 0;
   for (const auto& [path, bytes] : fresh) wanted += charge_for(std::ssize(bytes));
   if (wanted > options_.quota)
-    fail(ErrorCode::invalid, "the files are larger than all of --upload-quota");
+    fail(ErrorCode::invalid, "the files are larger than all of `upload_quota`");
 
   const FolderLock lock(options_.folder);
   Index used = sweep();

@@ -7,3 +7,4 @@ sayso_layer(models
           qwen35/config.cpp qwen35/qwen35.cpp qwen35/towers.cpp
           smolvlm/towers.cpp
   USES sayso_backend)
+target_link_libraries(sayso_models PRIVATE Eigen3::Eigen)

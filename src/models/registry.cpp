@@ -24,6 +24,7 @@ constexpr Family kFamilies[] = {
     {"llama", llama::load},
     {"qwen2", llama::load},
     {"qwen3", llama::load},
+    {"smollm3", llama::load},
     {"idefics3", llama::load, smolvlm::load_towers},
     {"qwen3_5", qwen35::load, qwen35::load_towers},
     {"qwen3_5_text", qwen35::load, qwen35::load_towers},
@@ -73,7 +74,7 @@ Towers load_towers(const Checkpoint& language_model, const Checkpoint& towers,
   ModelReader reader(towers);
   Towers loaded = load != nullptr ? load(reader, options) : Towers();
   if (!loaded.vision && !loaded.audio) {
-    fail(ErrorCode::bad_model, "the tensors of --mmproj are no tower of a {} model",
+    fail(ErrorCode::bad_model, "the tensors of `mmproj` are no tower of a {} model",
          language_model.architecture());
   }
   reader.check_all_used();

@@ -90,7 +90,7 @@ std::vector<float> PlainEncoder::run(const PatchGrid& grid, std::span<const floa
     if (stop.stop_requested()) throw cancellation();
     backend_.normalise(layer.attention_norm, *residual_, *branch_);
     backend_.project(*layer.keys_values_queries, *branch_, *projected_);
-    backend_.remember(*attention_, *projected_);
+    backend_.write_cache(*attention_, *projected_);
     backend_.attend(*attention_, *projected_, *branch_);
     backend_.project_onto(*layer.out, *branch_, *residual_);
     backend_.normalise(layer.norm, *residual_, *branch_);

@@ -4,9 +4,9 @@
 #include <format>
 
 #include "base/fail.h"
-#include "decision/field.h"
-#include "decision/labels.h"
-#include "decision/state.h"
+#include "request/field.h"
+#include "request/labels.h"
+#include "request/state.h"
 #include "text/unicode.h"
 
 namespace sayso {
@@ -23,7 +23,7 @@ std::string names_in(const Json& row) {
 
 [[noreturn]] void fail_unclear(const Json& row) {
   fail(ErrorCode::invalid,
-       "it is not clear which of {} is the state; name it with --column, or several",
+       "it is not clear which of {} is the state; name it with `column`, or several",
        names_in(row));
 }
 

@@ -17,7 +17,7 @@ std::string_view marked_encoding(std::string_view bytes) {
 Converter::Converter(const std::string& from, const std::string& to) {
   iconv_t state = iconv_open(to.c_str(), from.c_str());
   if (reinterpret_cast<std::intptr_t>(state) == -1)
-    fail(ErrorCode::invalid, "--encoding {:.100} is none that `iconv --list` shows", from);
+    fail(ErrorCode::invalid, "`encoding` {:.100} is none that `iconv --list` shows", from);
   state_.reset(state, iconv_close);
 }
 

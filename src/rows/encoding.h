@@ -8,7 +8,7 @@ namespace sayso {
 
 inline constexpr std::string_view kUtf8 = "UTF-8";
 inline constexpr std::string_view kNameTheEncoding =
-    "name the file's encoding with --encoding, such as --encoding windows-1252";
+    "name the file's encoding with `encoding`, such as windows-1252";
 
 // The encoding that a byte order mark at the start of these bytes names, or nothing.
 std::string_view marked_encoding(std::string_view bytes);

@@ -85,7 +85,7 @@ std::optional<Candidate> find_header(std::span<const Candidate> head, Certainty 
       if (!(line.*sign) || !could_head(line, certainty)) continue;
       if (!line.follows_its_like()) return line;
       fail(ErrorCode::invalid,
-           "line {} could be the header or a row; name the state's column with --column, or put an "
+           "line {} could be the header or a row; name the state's column with `column`, or put an "
            "empty line under any title",
            line.lines.peek(line.ahead)->number);
     }
@@ -130,7 +130,8 @@ Cells names_of(const Candidate& line, const Columns& columns) {
 }  // namespace
 
 void check_text(std::string_view text) {
-  if (!is_utf8(text)) fail(ErrorCode::malformed, "the row is not UTF-8 text; {}", kNameTheEncoding);
+  if (!is_utf8(text))
+    fail(ErrorCode::malformed, "the row is not UTF-8 text; {}", spell_options(kNameTheEncoding));
 }
 
 Header take_header(Lines& lines, const Columns& columns, Certainty certainty) {
@@ -142,9 +143,9 @@ Header take_header(Lines& lines, const Columns& columns, Certainty certainty) {
     if (certainty != Certainty::table && !looks_like_table(head, certainty)) return {};
     fail(ErrorCode::invalid,
          "no header with {} is in its first {} lines, which start with \"{:.200}\"; name the "
-         "state's column with --column, or give --input-format lines if each line is a state",
-         columns.named() ? "that --column" : "a column named state, text or context", kHeadLines,
-         lines.peek()->text);
+         "state's column with `column`, or give `input_format` lines if each line is a state",
+         columns.named() ? "the column that you named" : "a column named state, text or context",
+         kHeadLines, lines.peek()->text);
   }
   const std::string place = std::format("line {}", lines.peek(line->ahead)->number);
   Header header{at_place(place, [&] { return names_of(*line, columns); }), line->delimiter};

@@ -41,7 +41,7 @@ bool Lines::fill() {
     if (!buffer_.empty()) return true;
     if (!valid || (ended_ && !undecoded_.empty()))
       fail(ErrorCode::malformed, "line {} is not {} text; {}", count_ + 1, encoding_,
-           kNameTheEncoding);
+           spell_options(kNameTheEncoding));
     if (ended_) return false;
   }
 }
@@ -66,7 +66,8 @@ bool Lines::read_line() {
   if (!whole && line.text.empty()) return false;
   if (line.cut) line.text = std::string();
   if (++count_ == 1 && line.text.contains('\0'))
-    fail(ErrorCode::malformed, "it is not UTF-8 text; if it is text at all, {}", kNameTheEncoding);
+    fail(ErrorCode::malformed, "it is not UTF-8 text; if it is text at all, {}",
+         spell_options(kNameTheEncoding));
   if (line.text.starts_with("\uFEFF")) line.text.erase(0, 3);  // also where files were joined
   ahead_.push_back(std::move(line));
   return true;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 
+#include "base/fail.h"
 #include "base/files.h"
 #include "rows/encoding.h"
 
@@ -57,16 +58,5 @@ class Lines {
   bool ended_ = false;
   std::deque<Line> ahead_;
 };
-
-// Runs `work`. If it throws, the error starts with the place, such as a file or a line.
-template <class Work>
-decltype(auto) at_place(const std::string& place, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::io) throw;  // which names its own
-    throw Error(error.code(), place + ": " + error.what());
-  }
-}
 
 }  // namespace sayso

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "decision/field.h"
+#include "request/field.h"
 #include "rows/csv.h"
 #include "text/unicode.h"
 

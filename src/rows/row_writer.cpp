@@ -4,10 +4,10 @@
 #include <ranges>
 
 #include "base/fail.h"
-#include "decision/labels.h"
-#include "decision/systemone.h"
+#include "request/labels.h"
 #include "rows/csv.h"
 #include "text/unicode.h"
+#include "wire/systemone.h"
 
 namespace sayso {
 
@@ -17,7 +17,7 @@ RowWriter::RowWriter(Options options, const Request& workflow, const Row& first)
   for (const auto& [name, value] : first.fields.items()) inputs_.push_back(name);
   // Later lines of JSON may have members that the first did not.
   if (!options_.from_table) added_.push_back(options_.prefix + "other_fields");
-  questions_ = first.question ? std::vector{*first.question} : workflow.questions;
+  questions_.assign_range(first.question ? std::span(&*first.question, 1) : workflow.questions);
   for (const Question& question : questions_) {
     visit_cells(question, nullptr, [&](const std::string& suffix, const std::string& /*cell*/) {
       added_.push_back(std::format("{}{}.{}", options_.prefix, question.id, suffix));
@@ -29,7 +29,7 @@ RowWriter::RowWriter(Options options, const Request& workflow, const Row& first)
   for (const std::string& name : added_) {
     if (!names.insert(name).second) {
       fail(ErrorCode::invalid,
-           "two columns would be named \"{:.100}\"; give the added ones a --prefix", name);
+           "two columns would be named \"{:.100}\"; give the added ones a `prefix`", name);
     }
   }
 }
@@ -92,11 +92,14 @@ std::string RowWriter::objection(const Row& row) const {
   if (options_.format != RowFormat::jsonl) {
     return row.question.has_value() == own_questions_
                ? ""
-               : "a table cannot hold rows with and without their own question; use --format jsonl";
+               : spell_options(
+                     "a table cannot hold rows with and without their own question; use `format` "
+                     "jsonl");
   }
   const std::string name = options_.prefix + "answers";
   return row.fields.contains(name)
-             ? std::format("the row has \"{}\" already; give the added one a --prefix", name)
+             ? std::format("the row has \"{}\" already; give the added one a {}", name,
+                           spell_options("`prefix`"))
              : "";
 }
 

@@ -1,9 +1,11 @@
 sayso_layer(text
-  SOURCES chat_format.cpp merges.cpp tokenizer.cpp tokenizer_gguf.cpp tokenizer_files.cpp
-          tokenizer_json.cpp encoder_tokenizer.cpp unicode.cpp vocabulary.cpp
-  NATIVE splitter_pcre2.cpp unicode_utf8proc.cpp unigram.cpp wordpiece.cpp
-  BROWSER cutters_browser.cpp splitter_browser.cpp unicode_browser.cpp
+  SOURCES bpe/merges.cpp bpe/tokenizer.cpp bpe/tokenizer_gguf.cpp bpe/tokenizer_json.cpp
+          chat_format.cpp encoder/encoder_tokenizer.cpp tokenizer_files.cpp unicode.cpp
+          vocabulary.cpp
+  NATIVE base64.cpp bpe/splitter_pcre2.cpp encoder/unigram.cpp encoder/wordpiece.cpp
+         unicode_utf8proc.cpp
+  BROWSER browser/encoder_models.cpp browser/splitter.cpp browser/unicode.cpp
   USES sayso_base Boost::headers)
 if(NOT EMSCRIPTEN)
-  target_link_libraries(sayso_text PUBLIC PkgConfig::PCRE2 PkgConfig::UTF8PROC)
+  target_link_libraries(sayso_text PUBLIC OpenSSL::Crypto PkgConfig::PCRE2 PkgConfig::UTF8PROC)
 endif()

@@ -4,15 +4,33 @@
 #include <vector>
 
 #include "sayso/generation.h"
-#include "text/tokenizer.h"
+#include "text/bpe/tokenizer.h"
 
 namespace sayso {
 
-// The markup that a model expects around the turns of a conversation.
+// The text that a model expects around the turns of a conversation; see docs/recipes.md.
+struct Markup {
+  std::string name;
+  std::vector<std::string> signs;   // a template that has all of these is in this format,
+  std::vector<std::string> unless;  // unless it has one of these
+  std::string control;              // a token that the vocabulary must have
+  bool begins = false;              // with the BOS token, whatever the template says
+  bool trims = false;               // likewise
+  std::string openings[3];          // by role
+  std::string closings[3];
+  std::string user_after_system;
+  std::string default_system;
+  std::string empty_thought;
+  std::string thought_sign;  // in a template that can open a thought
+  std::string before_answer;
+};
+
+// That, in one model's tokens.
 struct ChatFormat {
-  // `name` is a format's, "none" for plain text, or "auto" to recognise the model's template.
+  // `name` is a markup's, "none" for plain text, or "auto" to recognise the model's template.
   // Throws if the template is none that Sayso knows, or the vocabulary lacks the format's markers.
-  static ChatFormat select(const Tokenizer& tokenizer, std::string_view name);
+  static ChatFormat select(const Tokenizer& tokenizer, std::span<const Markup> markups,
+                           std::string_view name);
 
   [[nodiscard]] bool is_chat() const { return name != "none"; }
 
@@ -29,9 +47,10 @@ struct ChatFormat {
   Prompt begin;
   Prompt openings[3];  // by role
   Prompt closings[3];
-  Prompt user_after_system;   // replaces the user's opening there
-  bool trims = false;         // the blanks around a turn's text
-  std::string before_answer;  // what the model itself would start its turn with
+  Prompt user_after_system;    // replaces the user's opening there
+  bool trims = false;          // the blanks around a turn's text
+  std::string before_answer;   // what the model itself would start its turn with
+  std::string default_system;  // for a conversation that has no such turn
   Prompt empty_thought;
   Prompt no_thinking;  // that, if the model's turn must start with it
 };

@@ -3,7 +3,7 @@
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context)
 add_library(emulator OBJECT block.cpp gpu.cpp)
 target_compile_options(emulator PRIVATE -O3)
-target_link_libraries(emulator PUBLIC sayso_base Boost::context)
+target_link_libraries(emulator PUBLIC sayso_backend Boost::context)
 target_link_options(emulator INTERFACE LINKER:--allow-multiple-definition)
 
 function(add_emulated name)

@@ -9,19 +9,20 @@
 #include "base/fail.h"
 #include "base/system.h"
 #include "checkpoint/formats.h"
-#include "decision/compiler.h"
-#include "decision/systemone.h"
-#include "decision/workflow.h"
-#include "learn/labelled_rows.h"
-#include "learn/routing.h"
+#include "fit/labelled_rows.h"
 #include "media/attachment_fields.h"
 #include "models/model.h"
+#include "request/state.h"
 #include "rows/row_writer.h"
-#include "server/http.h"
-#include "server/multipart.h"
-#include "server/openai_chat.h"
-#include "server/openai_decisions.h"
-#include "text/encoder_tokenizer.h"
+#include "scorers/fitted/fitted_scorer.h"
+#include "scorers/logits/compiler.h"
+#include "text/encoder/encoder_tokenizer.h"
+#include "wire/http.h"
+#include "wire/multipart.h"
+#include "wire/openai_chat.h"
+#include "wire/openai_decisions.h"
+#include "wire/systemone.h"
+#include "wire/workflow.h"
 
 namespace sayso {
 namespace {
@@ -31,7 +32,7 @@ void tolerate_refusal(const Work& work) {
   try {
     work();
   } catch (const Error&) {
-  } catch (const server::HttpError&) {
+  } catch (const HttpError&) {
   }
 }
 
@@ -50,14 +51,16 @@ Tokenizer byte_tokenizer() {
 // All the way to a reply, with logits of zero.
 Reply answer(const Request& request) {
   static const Tokenizer tokenizer = byte_tokenizer();
-  static const Compiler compiler(tokenizer, "none", {});
+  static const Recipe recipe = built_in_recipe("smollm3");
+  static const ChatFormat format = ChatFormat::select(tokenizer, recipe.chat_formats, "none");
+  static const Compiler compiler(tokenizer, recipe, format, {});
   validate(request);
   PriorCache priors;
-  const CompiledQuestions compiled = compiler.compile(request, 0, std::ssize(request.questions),
-                                                      {4096, "", 20000}, priors, nullptr);
-  const auto zeros = [](const Probe& probe) {
+  const CompiledQuestions compiled = compiler.compile(
+      request, 0, std::ssize(request.questions), {state_of(request), {4096, "", 20000}, priors});
+  const auto zeros = [](const PlannedReads& planned) {
     std::vector<Reading> readings;
-    for (const Plan::Read& read : probe.plan->reads()) {
+    for (const Plan::Read& read : planned.plan->reads()) {
       readings.emplace_back().logits.resize(read.candidates.size());
     }
     return readings;
@@ -77,10 +80,10 @@ void fuzz_request(std::string_view text) {
     reply_to_json(request, answer(request));
   });
   tolerate_refusal([&] {
-    const Request request = server::read_decisions_request(body);
-    server::decisions_reply(json, request, answer(request), {});
+    const Request request = read_decisions_request(body);
+    decisions_reply(json, request, answer(request), {});
   });
-  tolerate_refusal([&] { server::read_chat_request(body); });
+  tolerate_refusal([&] { read_chat_request(body); });
   tolerate_refusal([&] {
     Json taken = json;
     take_attachments(taken, nullptr);
@@ -117,16 +120,16 @@ void fuzz_rows(std::string_view text) {
 void fuzz_profile(std::string_view text) {
   const Profile profile = read_profile(parse_json(text));
   for (const Profile::Fitted& fitted : profile.questions()) {
-    const Routing routing({"", {fitted.question}, fitted.instructions}, &profile);
+    const FittedHeads heads(profile, {"", {fitted.question}, fitted.instructions});
     std::vector<std::vector<float>> values;
-    for (const Feature* feature : routing.features()) values.emplace_back(feature->width, 1.0F);
-    (void)routing.answers({}, values, true);
+    for (const Feature* feature : heads.features()) values.emplace_back(feature->width, 1.0F);
+    (void)heads.answers(values);
   }
 }
 
 void fuzz_multipart(std::string_view text) {
   const std::size_t line = std::min(text.find('\n'), text.size());  // the first is the Content-Type
-  server::parse_multipart(text.substr(0, line), text.substr(std::min(line + 1, text.size())));
+  parse_multipart(text.substr(0, line), text.substr(std::min(line + 1, text.size())));
 }
 
 void use(TokenizerSpec spec) {
@@ -134,7 +137,9 @@ void use(TokenizerSpec spec) {
   for (const Token token : tokenizer.encode("It's 42 <s> नमस्ते  e\u0301\n")) {
     (void)tokenizer.decode(token);
   }
-  (void)Compiler(tokenizer, "auto", {}).presets();
+  static const Recipe recipe = built_in_recipe("plain");
+  const ChatFormat format = ChatFormat::select(tokenizer, recipe.chat_formats, "auto");
+  (void)Compiler(tokenizer, recipe, format, {}).presets();
 }
 
 void fuzz_tokenizer(std::string_view text) {

@@ -120,7 +120,7 @@ def test_bad_rows_cost_only_themselves(batch, tmp_path):
 
     rows = '{"state": "a", "n": 12345678901234567890123}\n{"state": \n[1]\n'
     rows += '{"state": "a", "answers": 1}\n'
-    out = batch("-", stdin=rows, code=5).stdout
+    out = batch("-", "--column", "state", stdin=rows, code=5).stdout
     assert ["answer_error" in row for row in lines_of(out)] == [False, True, True, True]
     assert lines_of(out)[0]["n"] == 12345678901234567890123
 
@@ -243,7 +243,7 @@ def test_memory_is_flat_in_the_number_of_rows(batch, tmp_path):
     tickets.write_workflow(tmp_path, RAIN, examples=0)
 
     def peak(count):
-        rows = [{"state": f"row {i}", "padding": "x" * 2000} for i in range(count)]
+        rows = [{"text": f"row {i}", "padding": "x" * 2000} for i in range(count)]
         command = batch.command(write_lines(tmp_path / "rows.jsonl", rows), "--memory", "2M")
         most = 0
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:

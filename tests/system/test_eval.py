@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from harness import TICKET, output_of, run, score
+from harness import ROOT, TICKET, output_of, run, score
 from scipy.stats import spearmanr
 from sklearn import metrics
 
@@ -164,3 +164,21 @@ def test_labels_of_a_numbered_scale_are_never_guessed(tmp_path, label, cause):
     (tmp_path / "stars.json").write_text(json.dumps(score("", list("12345"))))
     row = json.dumps({"state": "s", "expected": {"q": label}})
     assert cause in run("eval", "-", "--workflow", tmp_path / "stars.json", stdin=row).stderr
+
+
+def test_whole_requests_are_reported_by_job(server, toy, tmp_path):
+    rows = [json.loads(line) for line in (ROOT / "examples/everyday.jsonl").open()][::12]
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    command = ["eval", tmp_path / "rows.jsonl", "--model", toy]
+    report = output_of(*command, "--json", "--report", tmp_path / "page.html")
+    right = {}
+    for row in rows:
+        for name, got in server.answers({key: row[key] for key in ("state", "questions")}).items():
+            p = got.get("probabilities") or {True: got["noul"], False: 1 - got["noul"]}
+            is_right = str(max(p, key=p.get)) == str(row["expected"][name])
+            right.setdefault(row["job"], []).append(is_right)
+    assert {job: r["metrics"]["accuracy"]["value"] for job, r in report["jobs"].items()} == (
+        pytest.approx({job: sum(each) / len(each) for job, each in right.items()})
+    )
+    assert report["all"]["n"] == sum(map(len, right.values()))
+    assert all(job in run(*command).stdout for job in list(right)[:2])

@@ -240,7 +240,7 @@ def test_decoded_media_have_budgets(gemma):
 
         names = ["red.png", "green.png", "red.png", "quarters.heic", "red.png", "green.png"]
         assert list(map(hit, names)) == [False, False, True, False, True, False]
-        assert "--media-memory" in refusal(server, images=[RED] * 3, status=529)
+        assert "--media-memory" in refusal(server, images=[RED] * 3, status=413)
         assert "--max-image-size" in refusal(server, inline("a.png", bytes(2049)))
 
 
@@ -253,7 +253,7 @@ def test_a_request_file_names_media_beside_it(gemma, tmp_path):
     diagnostics = output_of("ask", path, *options)["diagnostics"]
     assert diagnostics["images"] == 1 + 8 + 1
     assert [file["kind"] for file in diagnostics["attachments"]] == ["video", "audio", "image"]
-    assert "overwrite" in run("ask", path, "--output", tmp_path / "in/red.png", *options).stderr
+    assert "is an input" in run("ask", path, "--output", tmp_path / "in/red.png", *options).stderr
 
     path.write_text(json.dumps(noul({"images": ["red.png"]})))
     options = ["--input", path, "--model", gemma, *FEW_TOKENS]

@@ -30,6 +30,7 @@ CASES = {
     "linear": ("llama", {"rope_parameters": LINEAR, "hidden_size": 60, "intermediate_size": 100}),
     "qwen2": ("qwen2", {"dtype": torch.float16, "shard": "100KB"}),
     "qwen3": ("qwen3", {"head_dim": 128, "tie_word_embeddings": True}),
+    "smollm3": ("smollm3", {"num_hidden_layers": 5, "pad_token_id": 0}),
 }
 PROMPTS = [random.Random(n).choices(range(280), k=n) for n in (1, 2, 64, 65, 700)]
 
@@ -59,6 +60,18 @@ def test_tiny_checkpoints_match_transformers(tmp_path, case):
         assert np.abs(probe(PROMPTS, "logits", path, "f32") - expected).max() < 1e-3
         error = probe(PROMPTS, "logits", path, "int8") - expected
         assert error.std() < 0.1 * expected.std()
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("smollm3", {"no_rope_layers": [0, 1], "pad_token_id": 0}),
+        ("qwen3", {"use_sliding_window": True, "sliding_window": 40, "max_window_layers": 1}),
+    ],
+)
+def test_each_layer_follows_its_own_description(tmp_path, family, settings):
+    expected = expected_logits(tiny.save(tmp_path, family, **settings), PROMPTS)
+    assert np.abs(probe(PROMPTS, "logits", tmp_path, "f32") - expected).max() < 1e-3
 
 
 def test_configs_from_before_transformers_5(tmp_path):

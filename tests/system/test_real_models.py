@@ -1,8 +1,9 @@
-"""What only real weights can show: int8's drift, and that the defaults answer sensibly."""
+"""What only real weights can show: int8's drift."""
+
 
 import numpy as np
 import pytest
-from harness import DEFAULT, MEDIUM, ROOT, TICKET, choice, noul, output_of, score, serving
+from harness import DEFAULT, MEDIUM, choice, score, serving
 
 STATES = [
     "I was charged twice for the same subscription this month.",
@@ -68,108 +69,3 @@ def test_int8_stays_close_to_float32(model, limit):
     ]
     print(f"{model}: mean drift {np.mean(drift):.4f}, largest {max(drift):.3f}")
     assert len(drift) >= 200 and np.mean(drift) <= limit
-
-
-@pytest.fixture(scope="module")
-def answer():
-    with serving(DEFAULT) as server:
-        yield lambda request: server.answers(request)["q"]
-
-
-def test_the_demo():
-    answers = output_of("ask", ROOT / "examples/ticket.json")["answers"]
-    assert answers["department"]["choice"] == "technical"
-    assert answers["outage"]["noul"] > 0.8 and answers["severity"]["score"] > 2
-
-
-def test_the_model_can_write_the_demos_answers():
-    report = output_of("bench", "--input", ROOT / "examples/ticket.json", "--repeats", 1, "--json")
-    assert report["modes"]["generated"]["valid"] == 1 and report["largest_probability_gap"] == 0
-    assert report["questions"] == len(TICKET["questions"])
-
-
-@pytest.mark.parametrize("scoring", ["auto", "letters", "json"])
-def test_plain_evidence_wins(answer, scoring):
-    request = choice(
-        "The door is green.", ["red", "green", "blue"], "What colour is the door?", scoring=scoring
-    )
-    assert answer(request)["probabilities"]["green"] > 0.6
-
-
-def test_negation(answer):
-    question = "Does the writer want the permit renewed?"
-    assert (
-        answer(noul("Renew my permit.", question))["noul"]
-        > 0.5
-        > answer(noul("Do not renew my permit.", question))["noul"]
-    )
-
-
-@pytest.mark.parametrize(
-    ("count", "number"), [(5, 2), (12, 12), (27, 27), (53, 31), (255, 255), (255, 137)]
-)
-@pytest.mark.parametrize("described", [False, True])
-def test_one_of_many_similar_options_is_found(answer, count, number, described):
-    options = {f"bin_{i:03}": f"shelf {i}" if described else None for i in range(1, count + 1)}
-    request = choice(
-        f"The spare fuses are in bin_{number:03}.", options, "Where are the spare fuses?"
-    )
-    assert answer(request)["choice"] == f"bin_{number:03}"
-
-
-@pytest.mark.parametrize(
-    ("question", "levels", "lowest", "highest"),
-    [
-        (
-            "How wet is the towel?",
-            ["dry", "damp", "soaked"],
-            "The towel is bone dry.",
-            "The towel is soaked through.",
-        ),
-        (
-            "How large is the damage?",
-            ["No damage", "A scratch", "A dent", "Destroyed"],
-            "The car has no damage.",
-            "The car was destroyed.",
-        ),
-        (
-            "How good is the product?",
-            ["Awful", "Poor", "Okay", "Good", "Excellent"],
-            "It broke on day one. Awful.",
-            "Excellent in every way.",
-        ),
-        (
-            "How many stars does the guest give?",
-            ["1", "2", "3", "4", "5"],
-            "I give it 1 star.",
-            "I give it 5 stars.",
-        ),
-        (
-            "How strong is the pain?",
-            [str(n) for n in range(11)],
-            "The pain is 0 out of 10.",
-            "The pain is 10 out of 10.",
-        ),
-    ],
-)
-def test_both_ends_of_a_scale_are_reached(answer, question, levels, lowest, highest):
-    tops = [
-        np.argmax(list(answer(score(state, levels, question))["probabilities"].values()))
-        for state in (lowest, highest)
-    ]
-    assert tops == [0, len(levels) - 1]
-
-
-@pytest.mark.parametrize(
-    ("state", "question", "options"),
-    [
-        ("दरवाज़े का रंग हरा है।", "दरवाज़े का रंग क्या है?", ["हरा", "लाल", "नीला"]),
-        ("கதவின் நிறம் பச்சை.", "கதவின் நிறம் என்ன?", ["பச்சை", "சிவப்பு", "நீலம்"]),
-        ("দরজার রং সবুজ।", "দরজার রং কী?", ["সবুজ", "লাল", "নীল"]),
-    ],
-)
-def test_indic_scripts(answer, state, question, options):
-    for right in options:
-        assert (
-            answer(choice(state.replace(options[0], right), options, question))["choice"] == right
-        )

@@ -114,7 +114,7 @@ def save_gguf(path, folder, model, weight_type="F32", declared=None, **splitting
     names = gguf.get_tensor_name_map(architecture, config.num_hidden_layers)
     for name, tensor in model.named_parameters():
         values = tensor.detach().numpy()
-        if config.model_type == "llama" and ("q_proj" in name or "k_proj" in name):
+        if "qwen" not in config.model_type and ("q_proj" in name or "k_proj" in name):
             halves = values.reshape(-1, 2, head_dim // 2, *values.shape[1:])
             values = halves.swapaxes(1, 2).reshape(values.shape)  # rotary pairs become neighbours
         stored = gguf.GGMLQuantizationType[weight_type if values.ndim == 2 else "F32"]

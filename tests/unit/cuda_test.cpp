@@ -77,7 +77,7 @@ TEST_P(Cuda, StreamedWeightsGiveTheSameBitsInAnyOrder) {
       for (int i = 0; i < 8; ++i) backend->project_onto(*linears[random() % 16], in, in);
       backend->project(*linears.back(), in, out);
     });
-    on_host = backend->settle();
+    on_host = backend->upload_weights();
     return got;
   };
   Index on_host = 0;
@@ -116,9 +116,9 @@ TEST_P(Cuda, SlotsMoveBetweenBackEndsAndReplayInParts) {
     const Pass pass{{tree.rows.begin() + first, tree.rows.end()}, {}, tree.parents};
     backend.begin(pass);
     backend.import_rows(std::span(inputs).subspan(first * 52), *in);
-    backend.remember(*recurrence, *in);
+    backend.write_cache(*recurrence, *in);
     backend.recur(*recurrence, *recalled);
-    backend.remember(*layer, *in);
+    backend.write_cache(*layer, *in);
     backend.attend(*layer, *in, *attended);
     backend.multiply(*attended, *recalled);
     std::vector<float> out(pass.rows.size() * 16);

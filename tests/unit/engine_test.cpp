@@ -1,8 +1,10 @@
 // The same-bits promise on a whole model, and the arithmetic of answers.
 #include <gtest/gtest.h>
 
-#include "decision/readout.h"
-#include "engine/runner.h"
+#include <ranges>
+
+#include "runtime/runner.h"
+#include "scorers/prompt/readout.h"
 #include "support.h"
 
 namespace sayso::test {
@@ -108,6 +110,17 @@ TEST(Readout, ContinuationsPayForACommonStartOnce) {
   EXPECT_EQ(plan.tokens(), 3);  // 7, 9 and 1: a last token is only ever a candidate
   const std::vector<Reading> readings = {{{1, 2}, 0, {}}, {{3, 4}, 10, {}}};
   EXPECT_EQ(readout.log_likelihoods(readings), (std::vector<double>{1 + 3 - 10, 1 + 4 - 10, 2}));
+}
+
+TEST(Readout, AtForksOnlyTheLabelsOwnTokensCompete) {
+  Plan plan;
+  const std::vector<std::vector<Token>> labels = {{1, 3, 5, 8}, {1, 3, 6}, {2, 4, 4, 4}};
+  const Readout readout(plan, plan.extend(Plan::kRoot, std::vector{7}), labels, false, true);
+  EXPECT_EQ(plan.tokens(), 3);  // 7, 1 and 3
+  const std::vector<Reading> readings = {{{0, 0}, 0, {}}, {{9, 9 + std::log(3.0F)}, 0, {}}};
+  const std::vector<double> p = softmax(readout.log_likelihoods(readings));
+  for (const auto& [got, expected] : std::views::zip(p, std::array{0.125, 0.375, 0.5}))
+    EXPECT_NEAR(got, expected, 1e-6);
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ TEST_P(Operations, DeltaRuleOverATree) {
     backend->reserve_slots(1000);
     return map_rows(*backend, tree, inputs, 2 * spec.value_dim, step,
                     [&](const Rows& in, Rows& out) {
-                      backend->remember(*layer, in);
+                      backend->write_cache(*layer, in);
                       backend->recur(*layer, out);
                     });
   };

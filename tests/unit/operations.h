@@ -131,7 +131,7 @@ class Operations : public testing::TestWithParam<Target> {
     backend->reserve_slots(std::ssize(tree.rows));
     return map_rows(*backend, tree, queries, queries.width, step, [&](const Rows& in, Rows& out) {
       backend->embed(*key_table, {}, *key_rows);
-      backend->remember(*layer, *key_rows);
+      backend->write_cache(*layer, *key_rows);
       backend->attend(*layer, in, out);
     });
   }

@@ -1,5 +1,5 @@
 // The scheduler and the prefix cache, over a stand-in model whose logit is a hash of the path.
-#include "engine/scheduler.h"
+#include "runtime/scheduler.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 #include <semaphore>
 
-#include "decision/prompt_media.h"
+#include "runtime/prompt_media.h"
 #include "sayso/error.h"
 
 namespace sayso {
@@ -44,10 +44,6 @@ std::shared_ptr<Plan> chain(Token token, Index length) {
   return plan;
 }
 
-bool is_ready(const std::future<Scheduler::Result>& future) {
-  return future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-}
-
 // A scheduler whose passes run one at a time, when the test says so.
 class SteppedScheduler : public testing::Test {
  protected:
@@ -78,7 +74,7 @@ TEST(Scheduler, RandomTreesGetTheirOwnPathsUnderEviction) {
     PathModel model{std::vector<Token>(slots)};
     model.stored[1] = 2;
     Scheduler scheduler({1, slots, 8 + static_cast<Index>(random() % 60), {{0, 2}}}, model);
-    std::vector<std::pair<std::shared_ptr<Plan>, std::future<Scheduler::Result>>> jobs;
+    std::vector<std::pair<std::shared_ptr<Plan>, Task<PlanResult>>> jobs;
     for (int job = 0; job < 25; ++job) {
       auto plan = std::make_shared<Plan>();
       for (unsigned branch = 0; branch <= random() % 12; ++branch) {
@@ -90,8 +86,8 @@ TEST(Scheduler, RandomTreesGetTheirOwnPathsUnderEviction) {
       }
       jobs.emplace_back(plan, scheduler.submit(plan, {}, random() % 5 == 0));
     }
-    for (auto& [plan, future] : jobs) {
-      const Scheduler::Result result = future.get();
+    for (auto& [plan, task] : jobs) {
+      const PlanResult result = task.get();
       for (std::size_t read = 0; read < plan->reads().size(); ++read) {
         ASSERT_EQ(result.readings[read].logits[0], hash_of(plan->path_to(plan->reads()[read].node)))
             << seed;
@@ -114,7 +110,7 @@ TEST(Scheduler, ACanvasIsNeitherSplitNorShared) {
   const Plan::NodeId prompt = plan->extend(Plan::kRoot, std::vector<Token>(20, 1));
   for (int read = 0; read < 6; ++read)
     plan->read(plan->add_canvas(prompt, std::vector<Token>(16, 2)) + read, {0});
-  const Scheduler::Result result = scheduler.submit(plan).get();
+  const PlanResult result = scheduler.submit(plan).get();
   EXPECT_EQ(result.computed, 20 + 6 * 16);
   for (int read = 0; read < 6; ++read) {
     EXPECT_EQ(result.readings[read].logits[0], hash_of(plan->path_to(plan->reads()[read].node)));
@@ -137,7 +133,7 @@ TEST(Scheduler, PicturesAreKnownByTheirContentAndNeverSplit) {
           }
           model(pass);
         });
-    std::vector<std::pair<float, std::future<Scheduler::Result>>> jobs;
+    std::vector<std::pair<float, Task<PlanResult>>> jobs;
     for (int job = 0; job < 25; ++job) {
       const auto media = std::make_shared<PromptMedia>();
       std::vector<Token> tokens;
@@ -155,8 +151,8 @@ TEST(Scheduler, PicturesAreKnownByTheirContentAndNeverSplit) {
       plan->read(plan->extend(Plan::kRoot, tokens), {0});
       jobs.emplace_back(hash_of(seen), scheduler.submit(plan, {}, random() % 5 == 0));
     }
-    for (auto& [expected, future] : jobs)
-      ASSERT_EQ(future.get().readings[0].logits[0], expected) << seed;
+    for (auto& [expected, task] : jobs)
+      ASSERT_EQ(task.get().readings[0].logits[0], expected) << seed;
   }
 }
 
@@ -195,8 +191,8 @@ TEST_F(SteppedScheduler, AShortJobWaitsForOneSliceOfALongOne) {
   const auto short_job = scheduler.submit(chain(2, 30));
   next_pass();
   next_pass();
-  EXPECT_TRUE(is_ready(short_job));
-  EXPECT_FALSE(is_ready(long_job));
+  EXPECT_TRUE(short_job.await_ready());
+  EXPECT_FALSE(long_job.await_ready());
 }
 
 TEST_F(SteppedScheduler, JobsThatDoNotFitTogetherTakeTurnsAndSmallOnesPass) {
@@ -206,8 +202,34 @@ TEST_F(SteppedScheduler, JobsThatDoNotFitTogetherTakeTurnsAndSmallOnesPass) {
   const auto small = scheduler.submit(chain(3, 30));
   next_pass();
   next_pass();
-  EXPECT_TRUE(is_ready(small));
+  EXPECT_TRUE(small.await_ready());
   EXPECT_EQ(scheduler.load().waiting, 1);
+}
+
+Task<Index> two_stages(Scheduler& scheduler, Token token) {
+  const PlanResult first = co_await scheduler.submit(chain(token, 10));
+  const PlanResult second = co_await scheduler.submit(chain(token, 20));
+  co_return first.computed + second.computed;
+}
+
+TEST_F(SteppedScheduler, SecondStagesShareAPassThoughNobodyWaitsForThem) {
+  const auto first = scheduler.submit(chain(1, 10));
+  wait_for_pass();
+  std::vector<Task<Index>> requests;
+  for (const Token token : {2, 3, 4}) requests.push_back(two_stages(scheduler, token));
+  next_pass();
+  next_pass();
+  finish_pass();
+  for (Task<Index>& request : requests) EXPECT_EQ(request.get(), 20);
+  EXPECT_EQ(scheduler.load().passes, 3);
+}
+
+TEST(Scheduler, WorkThatOutlastsItIsCancelled) {
+  std::optional<Scheduler> scheduler;
+  scheduler.emplace(Scheduler::Options{1, 1000, 64, {}}, [](const Pass& /*pass*/) {});
+  Task<PlanResult> never_fits = scheduler->submit(chain(1, 1001));
+  scheduler.reset();
+  EXPECT_THROW(never_fits.get(), Error);
 }
 
 TEST_F(SteppedScheduler, CancelledWorkStopsAfterItsSliceAndStaysCached) {

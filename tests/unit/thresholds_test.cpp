@@ -1,4 +1,4 @@
-#include "learn/thresholds.h"
+#include "fit/training/thresholds.h"
 
 #include <gtest/gtest.h>
 

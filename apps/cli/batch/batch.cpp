@@ -4,13 +4,14 @@
 
 #include "base/fail.h"
 #include "cli/batch/job.h"
-#include "cli/commands.h"
-#include "cli/model_options.h"
-#include "cli/row_source.h"
-#include "decision/method.h"
-#include "decision/systemone.h"
-#include "learn/profile.h"
+#include "cli/commands/commands.h"
+#include "cli/input/row_source.h"
+#include "fit/evaluation/evaluate.h"
+#include "frontend/model_options.h"
+#include "request/settings.h"
+#include "scorers/fitted/profile.h"
 #include "text/unicode.h"
+#include "wire/systemone.h"
 
 namespace sayso::cli {
 namespace {
@@ -118,6 +119,8 @@ class Batch final : public Command {
         {"workflow", Hasher().add(to_text(request_json(asked, ""))).digest()},
         {"profile", model_.profile_path.empty() ? Json("") : hash_of_file(model_.profile_path)},
         {"model", Hasher().add(engine.info().fingerprint).digest()},
+        {"recipe", model_.engine.recipe.empty() ? Json("") : hash_of_file(model_.engine.recipe)},
+        {"choice of --encoder", model_.source.names.encoder.value_or("")},
         {"choice of --column", source_.reading.columns},
         {"choice of --encoding or --sheet", Json::array({source_.reading.encoding, source_.sheet})},
         {"format of the output", layout},

@@ -4,8 +4,7 @@
 #include <map>
 
 #include "base/fail.h"
-#include "base/futures.h"
-#include "decision/state.h"
+#include "request/state.h"
 
 namespace sayso::cli {
 namespace {
@@ -126,7 +125,12 @@ void Job::start(Engine& engine, Chunk& chunk) const {
   std::ranges::stable_sort(own, {},
                            [&](std::size_t i) { return first_with.at(chunk.rows[i].state.text); });
   for (const std::size_t i : own) {
-    chunk.replies[i] = future_of([&] { return engine.start(request_of(chunk.rows[i])); });
+    try {
+      chunk.replies[i] = engine.start(request_of(chunk.rows[i]));
+    } catch (const Error& error) {
+      if (!is_rows_fault(error.code())) throw;
+      chunk.rows[i].fault = error.what();
+    }
   }
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "cli/batch/output.h"
-#include "cli/terminal.h"
+#include "frontend/terminal.h"
 #include "rows/row_writer.h"
 #include "sayso/engine.h"
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "base/fail.h"
-#include "cli/terminal.h"
-#include "decision/field.h"
+#include "frontend/terminal.h"
+#include "request/field.h"
 
 namespace sayso::cli {
 namespace fs = std::filesystem;

@@ -7,13 +7,13 @@
 
 #include "base/fail.h"
 #include "base/files.h"
-#include "cli/commands.h"
-#include "cli/media_options.h"
-#include "cli/model_options.h"
-#include "cli/request_source.h"
-#include "cli/terminal.h"
-#include "decision/method.h"
-#include "decision/systemone.h"
+#include "cli/commands/commands.h"
+#include "cli/input/request_source.h"
+#include "frontend/media_options.h"
+#include "frontend/model_options.h"
+#include "frontend/terminal.h"
+#include "request/settings.h"
+#include "wire/systemone.h"
 
 namespace sayso::cli {
 namespace {

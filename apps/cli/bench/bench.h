@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/system.h"
-#include "learn/statistics.h"
+#include "fit/evaluation/statistics.h"
 #include "sayso/engine.h"
 
 namespace sayso::cli {

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "cli/bench/bench.h"
-#include "decision/labels.h"
-#include "decision/systemone.h"
 #include "hub/http.h"
+#include "request/labels.h"
+#include "wire/systemone.h"
 
 namespace sayso::cli {
 namespace {

@@ -4,10 +4,9 @@
 #include <map>
 
 #include "cli/bench/bench.h"
-#include "cli/terminal.h"
-#include "decision/labels.h"
-#include "decision/systemone.h"
-#include "decision/written_json.h"
+#include "frontend/terminal.h"
+#include "request/labels.h"
+#include "wire/systemone.h"
 
 namespace sayso::cli {
 namespace {

@@ -115,12 +115,12 @@ void AttentionStore::select_rows() {
   }
 }
 
-void AttentionStore::remember(const Attention& handle, const Matrix& keys_values) {
-  remember(handle, keys_values, keys_values, layer_of(handle).spec.values_at());
+void AttentionStore::write_cache(const Attention& handle, const Matrix& keys_values) {
+  write_cache(handle, keys_values, keys_values, layer_of(handle).spec.values_at());
 }
 
-void AttentionStore::remember(const Attention& handle, const Matrix& keys, const Matrix& values,
-                              Index values_at) {
+void AttentionStore::write_cache(const Attention& handle, const Matrix& keys, const Matrix& values,
+                                 Index values_at) {
   const Layer& layer = layer_of(handle);
   const Index dim = layer.spec.head_dim;
   const Index heads = layer.spec.key_heads;
@@ -133,9 +133,9 @@ void AttentionStore::remember(const Attention& handle, const Matrix& keys, const
     const float* angles = layer.rotation->angles.data() + row * 2 * turn.pairs;
     for (Index head = 0; head < heads; ++head) {
       const float* key =
-          workspace_.kernels().turn_head(keys.row(row) + head * dim, turn, angles, room);
-      const float* value = workspace_.kernels().turn_head(values.row(row) + values_at + head * dim,
-                                                          value_turn, nullptr, room + kMaxHeadDim);
+          workspace_.kernels().apply_rope(keys.row(row) + head * dim, turn, angles, room);
+      const float* value = workspace_.kernels().apply_rope(values.row(row) + values_at + head * dim,
+                                                           value_turn, nullptr, room + kMaxHeadDim);
       kernels_.store(key, value, dim, records(layer, head), workspace_.row(row).slot);
     }
   });

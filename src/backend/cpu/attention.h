@@ -20,9 +20,9 @@ class AttentionStore {
 
   // Call this whenever the rows in play have changed.
   void select_rows();
-  void remember(const Attention& handle, const Matrix& keys_values);
-  void remember(const Attention& handle, const Matrix& keys, const Matrix& values,
-                Index values_at = 0);
+  void write_cache(const Attention& handle, const Matrix& keys_values);
+  void write_cache(const Attention& handle, const Matrix& keys, const Matrix& values,
+                   Index values_at = 0);
   void attend(const Attention& handle, const Matrix& queries, Matrix& out);
 
  private:

@@ -96,7 +96,7 @@ class CpuBackend final : public Backend {
     recurrence_.import_slot(slot, contents);
   }
 
-  Index settle() override { return 0; }
+  Index upload_weights() override { return 0; }
 
   void begin(const Pass& pass) override {
     workspace_.begin(pass);
@@ -145,17 +145,17 @@ class CpuBackend final : public Backend {
     apply(linear, in, sum, true);
   }
 
-  void remember(const Attention& layer, const Rows& keys_values) override {
-    attention_.remember(layer, matrix(keys_values));
+  void write_cache(const Attention& layer, const Rows& keys_values) override {
+    attention_.write_cache(layer, matrix(keys_values));
   }
-  void remember(const Attention& layer, const Rows& keys, const Rows& values) override {
-    attention_.remember(layer, matrix(keys), matrix(values));
+  void write_cache(const Attention& layer, const Rows& keys, const Rows& values) override {
+    attention_.write_cache(layer, matrix(keys), matrix(values));
   }
   void attend(const Attention& layer, const Rows& queries, Rows& out) override {
     attention_.attend(layer, matrix(queries), matrix(out));
   }
-  void remember(const Recurrence& layer, const Rows& inputs) override {
-    recurrence_.remember(layer, matrix(inputs));
+  void write_cache(const Recurrence& layer, const Rows& inputs) override {
+    recurrence_.write_cache(layer, matrix(inputs));
   }
   void recur(const Recurrence& layer, Rows& out) override { recurrence_.recur(layer, matrix(out)); }
   void attend_within_runs(Index heads, const Rows& keys_values_queries, Rows& out) override {

@@ -82,7 +82,7 @@ void RecurrenceStore::select_rows() {
   if (!layers_.empty()) walk_.select_rows(workspace_.rows());
 }
 
-void RecurrenceStore::remember(const Recurrence& handle, const Matrix& inputs) {
+void RecurrenceStore::write_cache(const Recurrence& handle, const Matrix& inputs) {
   const Layer& layer = static_cast<const Handle&>(handle).layer;
   const RecurrenceSpec& spec = layer.spec;
   for_each_item(workspace_.threads, workspace_.row_count(), [&](Index row, int /*thread*/) {

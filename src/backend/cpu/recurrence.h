@@ -24,7 +24,7 @@ class RecurrenceStore {
 
   void begin();
   void select_rows();  // whenever the rows in play have changed
-  void remember(const Recurrence& handle, const Matrix& inputs);
+  void write_cache(const Recurrence& handle, const Matrix& inputs);
   void recur(const Recurrence& handle, Matrix& out);
 
  private:

@@ -90,12 +90,12 @@ void AttentionStore::store(const Layer& layer, Matrix keys, Matrix values, View 
                           ceil_div(heads, kWarps));
 }
 
-void AttentionStore::remember(const Attention& handle, Matrix keys_values) {
+void AttentionStore::write_cache(const Attention& handle, Matrix keys_values) {
   const Index values_at = static_cast<const Layer&>(handle).spec.values_at();
-  remember(handle, keys_values, {keys_values.data + values_at, keys_values.width});
+  write_cache(handle, keys_values, {keys_values.data + values_at, keys_values.width});
 }
 
-void AttentionStore::remember(const Attention& handle, Matrix keys, Matrix values) {
+void AttentionStore::write_cache(const Attention& handle, Matrix keys, Matrix values) {
   const auto& layer = static_cast<const Layer&>(handle);
   store(layer, keys, values, layer.records->from());
 }

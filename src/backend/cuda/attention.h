@@ -14,8 +14,8 @@ class AttentionStore {
 
   // Call this whenever the rows in play have changed.
   void select_rows();
-  void remember(const Attention& handle, Matrix keys_values);
-  void remember(const Attention& handle, Matrix keys, Matrix values);
+  void write_cache(const Attention& handle, Matrix keys_values);
+  void write_cache(const Attention& handle, Matrix keys, Matrix values);
   void attend(const Attention& handle, Matrix queries, Matrix out);
   void attend_within_runs(Index heads, Matrix in, Matrix out);
 

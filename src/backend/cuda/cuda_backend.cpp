@@ -66,7 +66,7 @@ class CudaBackend final : public Backend {
   // Half of what the weights leave. On a small GPU, a quarter of it all, though more are streamed.
   [[nodiscard]] std::optional<Index> room_for_slots() const override {
     const Index room = workspace_.memory.room();
-    return std::max((room - workspace_.residence.unsettled_bytes()) / 2, room / 4);
+    return std::max((room - workspace_.residence.pending_bytes()) / 2, room / 4);
   }
   void reserve_slots(Index count) override {
     attention_.slots.reserve(count);
@@ -82,10 +82,10 @@ class CudaBackend final : public Backend {
     recurrence_.forget(slot);
     recurrence_.slots.import_slot(slot, attention_.slots.import_slot(slot, contents));
   }
-  Index settle() override { return workspace_.residence.settle(); }
+  Index upload_weights() override { return workspace_.residence.upload_weights(); }
 
   void begin(const Pass& pass) override {
-    settle();
+    upload_weights();
     workspace_.begin(pass);
     recurrence_.begin();
     select_rows();
@@ -139,17 +139,17 @@ class CudaBackend final : public Backend {
     static_cast<const GpuLinear&>(linear).apply(matrix(in), matrix(sum), true);
   }
 
-  void remember(const Attention& layer, const Rows& keys_values) override {
-    attention_.remember(layer, matrix(keys_values));
+  void write_cache(const Attention& layer, const Rows& keys_values) override {
+    attention_.write_cache(layer, matrix(keys_values));
   }
-  void remember(const Attention& layer, const Rows& keys, const Rows& values) override {
-    attention_.remember(layer, matrix(keys), matrix(values));
+  void write_cache(const Attention& layer, const Rows& keys, const Rows& values) override {
+    attention_.write_cache(layer, matrix(keys), matrix(values));
   }
   void attend(const Attention& layer, const Rows& queries, Rows& out) override {
     attention_.attend(layer, matrix(queries), matrix(out));
   }
-  void remember(const Recurrence& layer, const Rows& inputs) override {
-    recurrence_.remember(layer, matrix(inputs));
+  void write_cache(const Recurrence& layer, const Rows& inputs) override {
+    recurrence_.write_cache(layer, matrix(inputs));
   }
   void recur(const Recurrence& layer, Rows& out) override { recurrence_.recur(layer, matrix(out)); }
   void attend_within_runs(Index heads, const Rows& keys_values_queries, Rows& out) override {

@@ -20,8 +20,8 @@ Buffer Memory::allocate(Index bytes) const {
   if (budget_ > 0 && bytes_taken + bytes > budget_) {
     fail(
         ErrorCode::invalid,
-        "--device-memory allows {} bytes, {} are taken, and {} more are needed; raise it, or lower "
-        "--memory or --slice",
+        "`device_memory` allows {} bytes, {} are taken, and {} more are needed; raise it, or lower "
+        "`memory` or `slice`",
         budget_, bytes_taken.load(), bytes);
   }
   std::shared_ptr<std::byte> owner = gpu_.allocate(bytes, Gpu::Memory::device);

@@ -83,7 +83,7 @@ void RecurrenceStore::select_rows() {
   workspace_.memory.upload(walk_.steps(), steps_);
 }
 
-void RecurrenceStore::remember(const Recurrence& handle, Matrix inputs) {
+void RecurrenceStore::write_cache(const Recurrence& handle, Matrix inputs) {
   const auto& layer = static_cast<const Layer&>(handle);
   workspace_.for_each_row(StoreDeltaInputs{layer.with_store(), inputs, workspace_.row_infos,
                                            layer.decay_rates, layer.decay_biases});

@@ -23,9 +23,9 @@ Index Residence::Block::add(StoredBytes piece) {
   return pieces.back().first;
 }
 
-Index Residence::unsettled_bytes() const {
+Index Residence::pending_bytes() const {
   Index bytes = 0;
-  for (std::size_t i = settled_; i < blocks_.size(); ++i) bytes += blocks_[i].size;
+  for (std::size_t i = uploaded_; i < blocks_.size(); ++i) bytes += blocks_[i].size;
   return bytes;
 }
 
@@ -80,14 +80,14 @@ void Residence::move_in(std::span<Block* const> blocks, Gpu::Memory where) {
   }
 }
 
-Index Residence::settle() {
-  if (settled_ == blocks_.size()) return host_bytes_;
+Index Residence::upload_weights() {
+  if (uploaded_ == blocks_.size()) return host_bytes_;
   std::vector<Block*> resident;
-  for (; settled_ < blocks_.size(); ++settled_) resident.push_back(&blocks_[settled_]);
+  for (; uploaded_ < blocks_.size(); ++uploaded_) resident.push_back(&blocks_[uploaded_]);
   const std::vector<Block*> on_host = choose_for_host(resident);
   if (size_of(on_host) > usable_memory() / 4 * 3) {  // pinned pages can never be swapped out
     fail(ErrorCode::unavailable,
-         "{} MiB of weights fit neither on the GPU nor in the host's memory; use --device cpu",
+         "{} MiB of weights fit neither on the GPU nor in the host's memory; use `device` cpu",
          size_of(on_host) >> 20);
   }
   for (Block* block : on_host) {

@@ -15,7 +15,7 @@ class Residence {
   struct Block {
     // Of a table, a pass reads a few rows. So it is the first to go, and is read where it lies.
     bool is_table;
-    std::vector<std::pair<Index, StoredBytes>> pieces = {};  // with their offsets, until settled
+    std::vector<std::pair<Index, StoredBytes>> pieces = {};  // with their offsets, until uploaded
     Index size = 0;
     const std::byte* home = nullptr;  // kernels can always read it there
     bool streamed = false;
@@ -28,9 +28,9 @@ class Residence {
       : gpu_(gpu), memory_(memory), streams_all_(streams_all) {}
 
   Block& add_block(bool is_table = false) { return blocks_.emplace_back(Block{is_table}); }
-  [[nodiscard]] Index unsettled_bytes() const;
+  [[nodiscard]] Index pending_bytes() const;
   // Finds homes for the blocks that have none. Returns all bytes that are on the host.
-  Index settle();
+  Index upload_weights();
 
   // The block is there for the work that is queued up to the next call.
   const std::byte* fetch(Block& block);
@@ -44,7 +44,7 @@ class Residence {
   Memory& memory_;
   bool streams_all_;
   std::deque<Block> blocks_;
-  std::size_t settled_ = 0;
+  std::size_t uploaded_ = 0;
   std::vector<Buffer> homes_;
   Index host_bytes_ = 0;
 

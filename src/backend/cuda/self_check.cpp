@@ -200,7 +200,7 @@ class Exercise {
       add(
           std::format("attention in {} dimensions", dim),
           [=, this](const Rows& in, Rows& out) {
-            backend_.remember(*layer, in);
+            backend_.write_cache(*layer, in);
             backend_.attend(*layer, in, out);
           },
           2 * dim + kWidth);
@@ -219,7 +219,7 @@ class Exercise {
     add(
         "the delta rule",
         [=, this](const Rows& in, Rows& out) {
-          backend_.remember(*layer, in);
+          backend_.write_cache(*layer, in);
           backend_.recur(*layer, out);
         },
         spec.channels() + 8);

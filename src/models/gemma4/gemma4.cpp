@@ -65,7 +65,7 @@ class Gemma4 final : public Model {
       const Layer& layer = layers_[index];
       if (layer.keys_values) {
         backend_.project(*layer.keys_values, *residual_, wide_[layer.key_value_width]);
-        backend_.remember(*layer.attention, wide_[layer.key_value_width]);
+        backend_.write_cache(*layer.attention, wide_[layer.key_value_width]);
       }
       // From here on, later tokens need nothing of a row.
       if (index + 1 == c_.storing_layers) backend_.keep_read_rows(*residual_);

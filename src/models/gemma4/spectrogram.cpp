@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <unsupported/Eigen/FFT>
 
 namespace sayso::gemma4 {
 namespace {
@@ -12,24 +13,6 @@ constexpr Index kHop = 160;
 constexpr Index kWindow = 2 * kHop;
 constexpr Index kPoints = 512;  // of the transform
 constexpr double kTopHertz = 8000;
-
-using Complex = std::complex<double>;
-
-// The Fourier transform of `count` values that lie `stride` apart.
-void transform(const double* in, Index count, Index stride, const Complex* turns, Complex* out) {
-  if (count == 1) {
-    *out = *in;
-    return;
-  }
-  const Index half = count / 2;
-  transform(in, half, 2 * stride, turns, out);
-  transform(in + stride, half, 2 * stride, turns, out + half);
-  for (Index i = 0; i < half; ++i) {
-    const Complex odd = out[half + i] * turns[i * stride];
-    out[half + i] = out[i] - odd;
-    out[i] += odd;
-  }
-}
 
 // Where each triangular band starts, which is where the last one peaks, in bins of the transform.
 std::vector<double> band_edges(Index bands) {
@@ -51,20 +34,19 @@ Index count_frames(Index samples) {
 
 std::vector<float> spectrogram(std::span<const float> samples, Index bands) {
   const std::vector<double> edges = band_edges(bands);
-  std::vector<Complex> turns;
   std::vector<double> window;
   for (int i = 0; i < kWindow; ++i) {
-    turns.push_back(std::polar(1.0, -2 * std::numbers::pi * i / kPoints));
     window.push_back(0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / kWindow));
   }
 
   std::vector<float> out;
   std::vector<double> frame(kPoints);
-  std::vector<Complex> bins(kPoints);
+  std::vector<std::complex<double>> bins;
+  Eigen::FFT<double> fft;
   for (Index index = 0; index < count_frames(std::ssize(samples)); ++index) {
     for (Index i = 0, at = (index - 1) * kHop; i < kWindow; ++i, ++at)
       frame[i] = at >= 0 && at < std::ssize(samples) ? samples[at] * window[i] : 0;
-    transform(frame.data(), kPoints, 1, turns.data(), bins.data());
+    fft.fwd(bins, frame);
     for (Index band = 0; band < bands; ++band) {
       const double* edge = &edges[band];
       double sum = 1e-3;

@@ -104,7 +104,7 @@ class Vision final : public Tower {
         named("patch_embedder.position_embedding_table", "position_embd.weight"), width_);
     const Index reach = most_tokens_ * group_;
     if (reach > table.rows / 2) {
-      fail(ErrorCode::invalid, "--picture-tokens is {}, and this tower has positions for {}",
+      fail(ErrorCode::invalid, "`picture_tokens` is {}, and this tower has positions for {}",
            most_tokens_, table.rows / 2 / group_);
     }
     across_ = table.slice(0, reach).decode();
@@ -166,7 +166,7 @@ class Vision final : public Tower {
     Backend& backend = *backend_;
     backend.project(*layer.keys, *residual_, *branch_);
     backend.project(*layer.values, *residual_, *spare_);
-    backend.remember(*layer.attention, *branch_, *spare_);
+    backend.write_cache(*layer.attention, *branch_, *spare_);
     backend.project(*layer.queries, *residual_, *branch_);
     backend.attend(*layer.attention, *branch_, *spare_);
     backend.project(*layer.out, *spare_, *branch_);

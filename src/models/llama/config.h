@@ -4,11 +4,18 @@
 
 namespace sayso::llama {
 
+// How one layer's attention differs from another's.
+struct LayerConfig {
+  bool rope = true;
+  Index window = 0;       // of sliding attention; 0 for full attention
+  bool qk_norms = false;  // an RMS norm on each head's query and key
+};
+
 struct Config {
   static Config read(ModelReader& reader);
 
   std::string root;  // of the text model's tensors in safetensors
-  Index layers = 0;
+  std::vector<LayerConfig> layers;
   Index width = 0;
   Index hidden = 0;  // of the feed-forward block
   Index heads = 0;
@@ -17,7 +24,6 @@ struct Config {
   Index context = 0;
   float epsilon = 0;
   std::vector<float> frequencies;
-  bool head_norms = false;
   bool interleaved_pairs = false;  // the file has a head's rotary pairs in neighbouring rows
 };
 

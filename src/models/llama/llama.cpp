@@ -36,8 +36,11 @@ Layer load_layer(ModelReader& reader, Backend& backend, const Config& c, Index i
   const Index query_width = c.heads * c.head_dim;
   const Index key_width = c.key_heads * c.head_dim;
 
-  AttentionSpec attention{c.heads, c.key_heads, c.head_dim, {}, {}, c.frequencies};
-  if (c.head_norms) {
+  const LayerConfig& own = c.layers[index];
+  AttentionSpec attention{c.heads, c.key_heads, c.head_dim, {}, {}, {}};
+  if (own.rope) attention.frequencies = c.frequencies;
+  attention.window = own.window;
+  if (own.qk_norms) {
     attention.query_norm = norm({"self_attn.q_norm", "attn_q_norm"}, c.head_dim);
     attention.key_norm = norm({"self_attn.k_norm", "attn_k_norm"}, c.head_dim);
   }
@@ -59,9 +62,10 @@ class Llama final : public Model {
     const Config c = Config::read(reader);
     tables_ = TokenTables::load(reader, backend, c.root, c.width, false);
     final_norm_ = reader.norm({c.root + "norm", "output_norm"}, c.width, c.epsilon);
-    for (Index i = 0; i < c.layers; ++i) layers_.push_back(load_layer(reader, backend, c, i));
+    for (Index i = 0; i < std::ssize(c.layers); ++i)
+      layers_.push_back(load_layer(reader, backend, c, i));
     reader.check_all_used();
-    shape_ = {tables_.vocabulary, c.context, c.width, c.layers, reader.products()};
+    shape_ = {tables_.vocabulary, c.context, c.width, std::ssize(layers_), reader.products()};
 
     residual_ = backend.make_rows(c.width);
     keys_values_ = backend.make_rows(2 * c.key_heads * c.head_dim);
@@ -77,7 +81,7 @@ class Llama final : public Model {
     backend_.embed(*tables_.embeddings, {}, *residual_);
     for (const Layer& layer : layers_) {
       backend_.project(*layer.keys_values, *residual_, *keys_values_);
-      backend_.remember(*layer.attention, *keys_values_);
+      backend_.write_cache(*layer.attention, *keys_values_);
       // From the last layer, later tokens need only the keys and values.
       if (&layer == &layers_.back()) backend_.keep_read_rows(*residual_);
       backend_.project(*layer.queries, *residual_, *queries_);

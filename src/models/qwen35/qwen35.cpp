@@ -117,9 +117,9 @@ class Qwen35 final : public Model {
       const auto& [inputs, mixed, gates] = layer.attention ? attending_ : recurring_;
       backend_.project(*layer.inputs, *residual_, *inputs);
       if (layer.attention) {
-        backend_.remember(*layer.attention, *inputs);
+        backend_.write_cache(*layer.attention, *inputs);
       } else {
-        backend_.remember(*layer.recurrence, *inputs);
+        backend_.write_cache(*layer.recurrence, *inputs);
       }
       if (&layer == &layers_.back()) backend_.keep_read_rows(*residual_);
       if (layer.attention) {

@@ -78,8 +78,8 @@ class Attender {
       float room[kMaxHeadDim];
       alignas(Word) typename Format::Value encoded[kMaxHeadDim];
       const float* turned =
-          turn_head(task_.queries + offset_of(lane, task_.query_stride), task_.turn,
-                    task_.angles + row_of(lane) * 2 * task_.turn.pairs, room);
+          apply_rope(task_.queries + offset_of(lane, task_.query_stride), task_.turn,
+                     task_.angles + row_of(lane) * 2 * task_.turn.pairs, room);
       query_scales_[lane] = encode<Format, Format::key_scale>(turned, dim, encoded) * scale;
       total_[lane] = query_scales_[lane] * 0;  // zero, unless the query holds a NaN
       starts_[lane] = static_cast<std::int32_t>(task_.origins[row_of(lane)] - task_.window + 1);

@@ -12,7 +12,7 @@ Ints widened(Ints halves, Ints multipliers);  // there: the sum of both halves' 
 // NOLINTBEGIN(portability-simd-intrinsics)
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
 
-// Assembly, because GCC 12 copies and spills the sums around the intrinsics, at half the speed.
+// Assembly, so that no compiler can copy and spill the sums around it, which halves the speed.
 #if defined(__AVX512VNNI__)
 #define SAYSO_VNNI(name) name " %2, %1, %0"
 inline constexpr Index kTileVectors = 4;

@@ -218,8 +218,8 @@ struct Kernels {
   float (*log_sum_exp)(const float* x);
 
   // Returns the turned head, which is in `room` unless there was nothing to do.
-  const float* (*turn_head)(const float* head, const HeadTurn& turn, const float* angles,
-                            float* room);
+  const float* (*apply_rope)(const float* head, const HeadTurn& turn, const float* angles,
+                             float* room);
   AttentionKernels attention_int16;
   AttentionKernels attention_f32;
   void (*attend_within_run)(const RunAttention& run);

@@ -106,8 +106,8 @@ void load_record(const Records& records, Index slot, Index dim, float* key, floa
   }
 }
 
-inline const float* turn_head(const float* HWY_RESTRICT head, const HeadTurn& turn,
-                              const float* HWY_RESTRICT angles, float* HWY_RESTRICT room) {
+inline const float* apply_rope(const float* HWY_RESTRICT head, const HeadTurn& turn,
+                               const float* HWY_RESTRICT angles, float* HWY_RESTRICT room) {
   if (turn.pairs == 0 && turn.gains == nullptr) return head;
   const float* x = head;
   if (turn.gains != nullptr) {

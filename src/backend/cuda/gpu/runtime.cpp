@@ -15,7 +15,7 @@ std::shared_ptr<std::byte> allocate_in(Gpu::Memory memory, Index bytes) {
   const cudaError_t error = on_host ? cudaMallocHost(&start, bytes) : cudaMalloc(&start, bytes);
   if (error == cudaErrorMemoryAllocation) {
     fail(ErrorCode::failed,
-         "the {} has no room for another {} MiB; lower --memory or --slice, or use --device cpu",
+         "the {} has no room for another {} MiB; lower `memory` or `slice`, or use `device` cpu",
          on_host ? "host" : "GPU", ceil_div(bytes, 1 << 20));
   }
   check(error);

@@ -8,8 +8,8 @@ namespace sayso::cuda {
 
 // A warp turns the head `x` of a row, and hands its values and its padding to `emit(value, index)`.
 template <class Emit>
-SAYSO_DEVICE void turn_head(const float* x, const HeadTurn& turn, const RowInfo& row,
-                            const Emit& emit) {
+SAYSO_DEVICE void apply_rope(const float* x, const HeadTurn& turn, const RowInfo& row,
+                             const Emit& emit) {
   const float* gains = turn.norm.gains;
   float scale = 1;
   if (gains != nullptr) {
@@ -36,8 +36,8 @@ SAYSO_DEVICE void run(const TurnQueries& k) {
   const Index row = block().x;
   const Index head = block().y * kWarps + warp();
   if (head >= k.heads) return;
-  turn_head(k.in.row(row) + head * k.turn.dim, k.turn, k.rows[row],
-            [&](float x, Index i) { store(x, k.out, row * k.heads + head, i); });
+  apply_rope(k.in.row(row) + head * k.turn.dim, k.turn, k.rows[row],
+             [&](float x, Index i) { store(x, k.out, row * k.heads + head, i); });
 }
 
 // A weight of zero would not hide a value that is not finite from the rows that do not see it. So
@@ -50,13 +50,13 @@ SAYSO_DEVICE void run(const StoreKeys& k) {
   const Index record = 2 * ((k.by_place ? place : row.slot) * k.heads + head);
   const float limit = k.records.format == Format::f16 ? 65504 : 3e38F;
   float poison = 0;
-  turn_head(k.values.row(place) + head * k.turn.dim, {k.turn.dim, k.value_norm}, row,
-            [&](float x, Index i) {
-              if (!(fabsf(x) <= limit)) poison = NAN;
-              store(poison == 0 ? x : 0, k.records, record + 1, i);
-            });
+  apply_rope(k.values.row(place) + head * k.turn.dim, {k.turn.dim, k.value_norm}, row,
+             [&](float x, Index i) {
+               if (!(fabsf(x) <= limit)) poison = NAN;
+               store(poison == 0 ? x : 0, k.records, record + 1, i);
+             });
   poison = over_lanes<Sum>(poison);
-  turn_head(k.keys.row(place) + head * k.turn.dim, k.turn, row, [&](float x, Index i) {
+  apply_rope(k.keys.row(place) + head * k.turn.dim, k.turn, row, [&](float x, Index i) {
     store(fabsf(x) <= limit ? x + poison : NAN, k.records, record, i);
   });
 }

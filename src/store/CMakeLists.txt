@@ -1,0 +1,3 @@
+sayso_layer(store
+  SOURCES store.cpp
+  USES sayso_engine sayso_hub)
