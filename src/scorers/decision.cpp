@@ -57,7 +57,7 @@ bool mentions(const Question& question, const Media& media) {
 void check_media_are_placed(const Request& request, std::string_view state) {
   for (const std::shared_ptr<const Medium>& medium : request.media) {
     const auto has_it = [one = Media{medium}](const auto& part) { return mentions(part, one); };
-    if (!has_it(state) && !has_it(request.instructions) &&
+    if (!has_it(state) && !has_it(request.attached) && !has_it(request.instructions) &&
         std::ranges::none_of(request.questions, has_it))
       throw FieldError({"media"},
                        "has " + medium->mark + ", which is in none of the request's texts",

@@ -111,7 +111,8 @@ bool is_space(std::int32_t code) {
 
 bool is_only_spaces(std::string_view text) {
   while (!text.empty()) {
-    if (!is_space(pop_code_point(text))) return false;
+    const std::int32_t code = pop_code_point(text);
+    if (!is_space(code) && code != 0x200B && code != 0xFEFF) return false;  // those have no width
   }
   return true;
 }

@@ -107,10 +107,11 @@ def conditioned(family, settings):
     """Settings under which a small rounding cannot have a large effect, as it can in random models.
 
     All experts are chosen, so that no close vote turns. The delta rule's output can be nearly zero,
-    and its norm would blow the rounding up with it, but for a larger epsilon.
+    and its norm would blow the rounding up with it, but for a larger epsilon and fewer layers.
     """
     if family.startswith("qwen"):
-        return settings | {"rms_norm_eps": 1e-2}
+        layers = ["linear_attention", "full_attention", "linear_attention"]
+        return settings | {"rms_norm_eps": 0.1, "num_hidden_layers": 3, "layer_types": layers}
     return settings | (
         {"top_k_experts": settings["num_experts"]} if "num_experts" in settings else {}
     )

@@ -21,7 +21,7 @@ def decode(format, contents, pictures=8, frames=4, seconds=600, hears=1):
     """The records of src/media/decoding.h, by type."""
     by_vips = format == "image" and not contents.startswith(b"BM")
     program = "document" if format[0] == "." else "picture" if by_vips else "recording"
-    arguments = map(str, (format, 32768, pictures, frames, seconds, hears))
+    arguments = map(str, (format, 32768, pictures, frames, seconds, hears, 1))
     command = [BUILD / f"sayso-decode-{program}", *arguments]
     output = io.BytesIO(subprocess.check_output(command, input=contents))
     found = {name: [] for name in [*TYPES, "seconds"]}

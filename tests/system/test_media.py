@@ -139,16 +139,17 @@ def test_figures_give_way_to_the_text_in_a_small_context(gemma):
     assert described["imageCount"] == 0 and "pictures" in described["warning"]
 
 
-def test_a_picture_in_a_question_is_not_taken_out_as_its_prior(sensing):
+def test_a_picture_in_a_question_is_not_taken_out_as_its_prior(gemma):
     assets = {"<a>": asset(RED)}
     question = {"type": "noul", "instructions": "<a>"}
-    for body in (
-        {"state": "s", "questions": {"q": question}, "assets": assets},
-        noul("s", instructions="<a>", assets=assets),
-    ):
-        assert sensing.answers(body) == sensing.answers({**body, "prior": 0})
-    in_the_state = noul("<a>", assets=assets)
-    assert sensing.answers(in_the_state) != sensing.answers({**in_the_state, "prior": 0})
+    with serving(gemma, *FEW_TOKENS, "--recipe", ROOT / "recipes/smollm2.json") as server:
+        for body in (
+            {"state": "s", "questions": {"q": question}, "assets": assets},
+            noul("s", instructions="<a>", assets=assets),
+        ):
+            assert server.answers(body) == server.answers({**body, "prior": 0})
+        in_the_state = noul("<a>", assets=assets)
+        assert server.answers(in_the_state) != server.answers({**in_the_state, "prior": 0})
 
 
 def test_a_profiles_thresholds_do_not_vouch_for_a_picture(gemma, tmp_path):

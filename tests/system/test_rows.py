@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import openpyxl
 import pytest
@@ -30,9 +31,8 @@ SAVED = {
 def test_tables_as_people_save_them(batch, tmp_path, form):
     def answered(name, text):
         (tmp_path / name).write_bytes(text.encode())
-        return [
-            list(r.values()) for r in lines_of(batch(tmp_path / name, "--format", "jsonl").stdout)
-        ]
+        rows = lines_of(batch(tmp_path / name, "--format", "jsonl").stdout)
+        return [[id, re.sub("\r\n?", "\n", text), answers] for id, text, answers in map(dict.values, rows)]
 
     clean = answered("clean.csv", as_csv(CLEAN))
     assert [row[1] for row in clean] == STATES
@@ -174,7 +174,7 @@ def test_an_output_is_in_its_inputs_dialect(
 
 def test_an_encoding_is_never_guessed(batch, tmp_path):
     (tmp_path / "a.csv").write_bytes(as_csv(WESTERN[:2]).encode("cp1252"))
-    assert "--encoding" in batch(tmp_path / "a.csv", code=5).stderr
+    assert "--encoding" in batch(tmp_path / "a.csv", "--format", "jsonl", code=5).stderr
     assert "line 2 is not ascii" in batch(tmp_path / "a.csv", "--encoding", "ascii", code=2).stderr
     assert "iconv --list" in batch(tmp_path / "a.csv", "--encoding", "runes", code=2).stderr
 

@@ -74,9 +74,21 @@ class RealGpu final : public Gpu {
     return allocate_in(memory, bytes);
   }
 
-  // From pageable memory, the call returns once it has taken a copy.
+  // CUDA may read pageable memory after the call returns, and callers free theirs at once. So the
+  // bytes go by way of a pinned buffer, which is reused once the stream has drained.
   void upload(Bytes from, void* to) override {
-    check(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDefault, work_.get()));
+    for (auto* next = static_cast<std::byte*>(to); !from.empty();) {
+      if (staged_ == kStagingBytes) {
+        check(cudaStreamSynchronize(work_.get()));
+        staged_ = 0;
+      }
+      const Index size = std::min(std::ssize(from), kStagingBytes - staged_);
+      std::ranges::copy(from.first(size), staging_.get() + staged_);
+      check(cudaMemcpyAsync(next, staging_.get() + staged_, size, cudaMemcpyDefault, work_.get()));
+      staged_ += size;
+      next += size;
+      from = from.subspan(size);
+    }
   }
   void download(const void* from, std::span<std::byte> to) override {
     check(cudaMemcpyAsync(to.data(), from, to.size(), cudaMemcpyDefault, work_.get()));
@@ -94,10 +106,14 @@ class RealGpu final : public Gpu {
   void await_copies() override { work_.follow(copies_); }
 
  private:
+  static constexpr Index kStagingBytes = 8 << 20;
+
   std::string name_ = usable_name();
   Stream work_;
   Stream copies_;
   Cublas cublas_{allocate_in(Memory::device, Cublas::kWorkspaceBytes)};
+  std::shared_ptr<std::byte> staging_ = allocate_in(Memory::host, kStagingBytes);
+  Index staged_ = 0;
 };
 
 }  // namespace
