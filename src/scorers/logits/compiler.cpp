@@ -218,7 +218,9 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
   CompiledQuestions compiled{
       &recipe_, {}, {std::make_shared<Plan>(media)}, {std::make_shared<Plan>(media)}};
   std::string state = with_attached(whole_state.text, request.attached);
-  PlanWriter on_state = writer(*compiled.on_state.plan, state, limits);
+  // After "Text: " and nothing, a model answers from the examples.
+  PlanWriter on_state = writer(*compiled.on_state.plan,
+                               is_blank(state) ? recipe_.wording.empty_state : state, limits);
   PlanWriter on_empty_state =
       writer(*compiled.on_empty_state.plan, recipe_.wording.empty_state, limits);
   Focus focus(whole_state);

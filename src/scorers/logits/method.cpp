@@ -21,7 +21,11 @@ struct Rules {
     Index list_bytes = 0;
     for (const Option& option : question.options)
       list_bytes += std::ssize(option.name) + std::ssize(option.description);
-    return (!rule.type || rule.type == question.type) &&
+    const auto is_like_first = [&](const Option& option) {
+      return is_described(option) && option.description == question.options.front().description;
+    };
+    return (!rule.described_alike || std::ranges::all_of(question.options, is_like_first)) &&
+           (!rule.type || rule.type == question.type) &&
            (!rule.scoring || rule.scoring == scoring) && (!rule.layout || rule.layout == layout) &&
            (!rule.described ||
             rule.described == std::ranges::any_of(question.options, is_described)) &&

@@ -113,8 +113,8 @@ Recipe::Rule read_rule(const Field& field) {
   if (const Field f = field["yes_bias"]) rule.yes_bias = f.number(-100, 100);
   const Field when = field["if"];
   if (!when) return rule;
-  when.allow_only({"type", "scoring", "layout", "described", "min_options", "max_state_bytes",
-                   "state_fits_list"});
+  when.allow_only({"type", "scoring", "layout", "described", "described_alike", "min_options",
+                   "max_state_bytes", "state_fits_list"});
   if (const Field f = when["type"])
     rule.type = static_cast<QuestionType>(f.word(kQuestionTypeNames));
   rule.scoring = read_settings(when).scoring;
@@ -122,6 +122,7 @@ Recipe::Rule read_rule(const Field& field) {
   if (const Field f = when["described"]) rule.described = f.flag();
   if (const Field f = when["min_options"]) rule.min_options = f.integer(0, kAnyCount);
   if (const Field f = when["max_state_bytes"]) rule.max_state_bytes = f.integer(0, kAnyCount);
+  rule.described_alike = is_set(when["described_alike"]);
   rule.state_fits_list = is_set(when["state_fits_list"]);
   return rule;
 }

@@ -39,6 +39,7 @@ struct Recipe {
     std::optional<Scoring> scoring;
     std::optional<Layout> layout;
     std::optional<bool> described;  // some option is
+    bool described_alike = false;   // all options have the same description
     Index min_options = 0;
     Index max_state_bytes = PTRDIFF_MAX;
     bool state_fits_list = false;  // it has no more bytes than the options
