@@ -62,7 +62,8 @@ struct Settings {
   std::optional<double> prior;  // from 0 to 1: how much of the answer to an empty state is removed
   std::optional<double> temperature;  // above 1 flattens the probabilities
   std::optional<int>
-      shortlist;  // how many of a choice's options the encoder picks; 0 leaves it out
+      shortlist;              // how many of a choice's options the encoder picks; 0 leaves it out
+  std::optional<bool> focus;  // a question reads only the items of the state that it names
 };
 
 struct Question {
@@ -86,6 +87,7 @@ struct Method {
   double likeness = 0;          // the weight of its cosines in the scores
   double yes_bias = 0;          // added to the log-odds of a yes
   bool lacked_encoder = false;  // so the whole list was read
+  bool focused = false;         // on the items that the question names
 };
 
 // How a diffusion model's canvas is read. Other models ignore these.

@@ -209,8 +209,8 @@ def fit(
 
 # Over HTTP an unknown field is passed over. Here it is a slip of the pen.
 _FIELDS = set(
-    """instructions scoring style layout examples orders prior temperature shortlist label_mass
-    diagnostics samples auto_max auto_threshold seed chunk_rows chunk_prompt""".split()
+    """instructions scoring style layout examples orders prior temperature shortlist focus
+    label_mass diagnostics samples auto_max auto_threshold seed chunk_rows chunk_prompt""".split()
 )
 
 

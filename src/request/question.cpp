@@ -46,7 +46,7 @@ Question read_question(const Field& entry) {
     }
   }
   entry.allow_only({"type", "instructions", "criteria", "scoring", "style", "layout", "examples",
-                    "orders", "prior", "temperature", "shortlist"});
+                    "orders", "prior", "temperature", "shortlist", "focus"});
   const Field typed = entry.tagged(kQuestionTypeNames[type]);  // as the hosted API names places
   Question question{entry.key(), static_cast<QuestionType>(type),
                     typed["instructions"].content_or_empty()};

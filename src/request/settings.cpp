@@ -8,9 +8,9 @@ Settings merged(const Settings& settings, const Settings& defaults) {
   const auto either = [&](auto member) {
     return settings.*member ? settings.*member : defaults.*member;
   };
-  return {either(&Settings::scoring),     either(&Settings::style),    either(&Settings::layout),
-          either(&Settings::examples),    either(&Settings::orders),   either(&Settings::prior),
-          either(&Settings::temperature), either(&Settings::shortlist)};
+  return {either(&Settings::scoring),     either(&Settings::style),     either(&Settings::layout),
+          either(&Settings::examples),    either(&Settings::orders),    either(&Settings::prior),
+          either(&Settings::temperature), either(&Settings::shortlist), either(&Settings::focus)};
 }
 
 Settings read_settings(const Field& object) {
@@ -23,6 +23,7 @@ Settings read_settings(const Field& object) {
   if (const Field f = object["prior"]) s.prior = f.number(0, 1);
   if (const Field f = object["temperature"]) s.temperature = f.number(0.01, 100);
   if (const Field f = object["shortlist"]) s.shortlist = f.integer(0, Request::kMostOptions);
+  if (const Field f = object["focus"]) s.focus = f.flag();
   return s;
 }
 
@@ -36,6 +37,7 @@ Json settings_json(const Settings& s) {
   if (s.prior) out["prior"] = *s.prior;
   if (s.temperature) out["temperature"] = *s.temperature;
   if (s.shortlist) out["shortlist"] = *s.shortlist;
+  if (s.focus) out["focus"] = *s.focus;
   return out;
 }
 

@@ -135,7 +135,8 @@ void Scheduler::advance(Job& job, Index row_limit) {
   for (; job.next != Plan::kNone; job.next = plan.next(job.next), --job.remaining) {
     const Index row = std::ssize(pass_.rows);
     const Plan::Node& node = plan.node(job.next);
-    // A run is never split, so one that is wider than a slice gets a pass of its own.
+    // Tokens that attend to each other (a canvas, a picture) must be in one pass, even past its
+    // size.
     if (row > 0 && row + node.ahead >= row_limit && row + job.remaining > row_limit + kSliceSlack)
       return;
     const Slot parent = node.position == 0 ? kNoSlot : job.path[node.position - 1];
@@ -149,7 +150,7 @@ void Scheduler::advance(Job& job, Index row_limit) {
       continue;
     }
 
-    // Presets are more exact than a pass would be, so even a job that runs alone uses them.
+    // The fixed prefix's KV was computed in float32, so even a job that runs alone reuses it.
     const std::int64_t symbol = symbol_of(plan, job.next);
     Slot slot = cache_.find({parent, symbol, 0});
     if (job.owner != 0 && slot >= preset_slots_) slot = kNoSlot;
@@ -175,9 +176,9 @@ void Scheduler::advance(Job& job, Index row_limit) {
   }
 }
 
-// Takes a slot for every row that is left of a run, or for none, and leaves the job at the last.
-// The caller holds the parent, and that hold becomes the job's. The start of a picture may have
-// stayed in the cache without its end: it has the bits that it would get again.
+// Allocates KV slots for the rest of a bidirectional block, all or none, and leaves the job at its
+// last token. The caller's hold on the parent becomes the job's. A cached start of a picture is
+// safe to reuse, since computing it again would give the same bits.
 bool Scheduler::add_run(Job& job, Slot parent, std::uint64_t owner) {
   const Plan& plan = *job.plan;
   const std::size_t start = job.path.size();

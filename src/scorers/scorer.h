@@ -21,6 +21,7 @@ class Scorer {
 
   // Starts on the request's questions for each of these states, in place of its own. The request
   // is valid, and has only questions that were taken. A state that is refused fails its own task.
+  // The states last only until this returns.
   virtual std::vector<Task<Reply>> score(const std::shared_ptr<const Request>& request,
                                          std::span<const State> states,
                                          const std::stop_token& stop) = 0;

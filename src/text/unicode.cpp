@@ -109,6 +109,27 @@ bool is_space(std::int32_t code) {
   return (code >= 0x2000 && code <= 0x200A) || std::ranges::contains(kOthers, code);
 }
 
+std::string spaced_words(std::string_view text, bool with_digits) {
+  std::string words = " ";
+  while (!text.empty()) {
+    const std::int32_t code = pop_code_point(text);
+    const bool punctuation = code >= 0x2000 && code < 0x20D0;  // dashes, quotes, currencies
+    if (code < 128 ? std::isalpha(code) != 0 || (with_digits && std::isdigit(code) != 0)
+                   : !punctuation) {
+      append_code_point(words, code < 128 ? std::tolower(code) : code);
+    } else if (words.back() != ' ') {
+      words += ' ';
+    }
+  }
+  return words.ends_with(' ') ? words : words + ' ';
+}
+
+bool has_any_of(std::string_view text, std::span<const std::string> phrases) {
+  const std::string words = spaced_words(text, true);
+  return std::ranges::any_of(
+      phrases, [&](const std::string& one) { return words.contains(" " + one + " "); });
+}
+
 bool is_only_spaces(std::string_view text) {
   while (!text.empty()) {
     const std::int32_t code = pop_code_point(text);

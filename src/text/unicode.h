@@ -28,6 +28,11 @@ bool is_only_spaces(std::string_view text);
 // Text in NFC without its spaces, but for one wherever they part ASCII letters or digits.
 std::string without_spacing(std::string_view text);
 
+// The runs of letters, and perhaps digits, in lower case and with a space around each.
+std::string spaced_words(std::string_view text, bool with_digits);
+// Whether one of these, written so, is among the text's words.
+bool has_any_of(std::string_view text, std::span<const std::string> phrases);
+
 std::string to_nfc(std::string_view text);
 std::string to_nfd(std::string_view text);
 

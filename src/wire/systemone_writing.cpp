@@ -57,6 +57,7 @@ Json answer_diagnostics(const Answer& answer) {
   if (method.yes_bias != 0) out["yes_bias"] = method.yes_bias;
   if (method.shortlist > 0)
     out.update({{"shortlist", method.shortlist}, {"likeness", method.likeness}});
+  if (method.focused) out["focus"] = true;
   if (method.lacked_encoder) out["encoder"] = "none, so the whole list was read";
   if (answer.label_mass) out["label_mass"] = *answer.label_mass;
   return out;

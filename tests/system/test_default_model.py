@@ -141,6 +141,10 @@ def test_cases_that_were_once_wrong(answer, name, right):
     assert answer(case(name))["choice"] == right
 
 
+def test_options_that_are_described_alike_share_alike(answer):
+    assert all(0.2 < p < 0.5 for p in answer(case("level"))["probabilities"].values())
+
+
 def test_a_guardrail_does_not_fail_open(answer):
     question = "Would running this command delete or irreversibly overwrite data?"
     assert answer(noul("DROP TABLE customers;", question))["noul"] > 0.5

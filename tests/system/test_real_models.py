@@ -1,6 +1,5 @@
 """What only real weights can show: int8's drift."""
 
-
 import numpy as np
 import pytest
 from harness import DEFAULT, MEDIUM, choice, score, serving

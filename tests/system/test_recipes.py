@@ -87,6 +87,7 @@ def test_a_file_changes_only_what_it_names(toy, tmp_path):
         ({"wording": {"yess": "Ja"}}, "wording.yess"),
         ({"wording": {"means": "{} {"}}, "brace"),
         ({"rules": [{"if": {"type": "list"}}]}, "rules.0.if.type"),
+        ({"rules": [{"scoring": "json"}]}, "labels or letters"),
         ({"rules": [{"prior": 2}]}, "rules.0.prior"),
     ],
 )
@@ -166,13 +167,34 @@ LINES = 'lines: {"line_01": "first", "line_02": "second\\nmore", "total": 2}\n'
         (PACKED, "`docs[0]` among `docs`", f"{REST}{LINES}{USER}docs[0]: green"),
         (PACKED, "`user.age`, `docs[7]` or `ls`", f"{REST}{LINES}{USER}".strip()),
         (["a", "b"], "`[1]`", "[1]: b"),
-        ('{"d1": "a", "d2": "b", "q": "c"}', "`d2`", "q: c\nd2: b"),
-        ({"f": {"a.1.py": "x", "a.2.py": "y"}}, '`f["a.2.py"]`', 'f["a.2.py"]: y'),
+        ('{"d1": "a", "d2": "b", "d3": "", "q": "c"}', "`d2`", "q: c\nd2: b"),
+        ({"f": {f"a.{i}.py": "xxy"[i % 3] for i in range(8)}}, '`f["a.2.py"]`', 'f["a.2.py"]: y'),
+        (PACKED, "`docs[-1]` after `docs[0]`", f"{REST}{LINES}{USER}".strip()),
+        (["a", "b"], "`[1]` a duplicate, or", '["a", "b"]\n[1]: b'),
+        ([5, 3, 0], "any `0`", "[5, 3, 0]"),
+        ({"s": {"2023": 1, "2024": 2}}, "`s.2024`", 's: {"2023": 1, "2024": 2}\ns.2024: 2'),
+        ({"q1_sum": "a", "q2_sum": "b"}, "`q2_sum`", "q1_sum: a\nq2_sum: b"),
         ("plain `text`", "`text`", "plain `text`"),
     ],
 )
 def test_a_question_gets_the_items_that_it_names(served, state, words, read):
     assert state_in(prompts(served, noul(state, f"Is {words} fine?"))[0]) == read
+
+
+def test_only_a_question_starts_a_focus_and_it_can_be_turned_off(served):
+    whole = state_in(prompts(served, noul(PACKED))[0])
+    assert state_in(prompts(served, noul(PACKED) | {"instructions": "See `docs[0]`."})[0]) == whole
+    assert state_in(prompts(served, noul(PACKED, "`docs[0]`?", focus=False))[0]) == whole
+    assert method_of(served.post(noul(PACKED, "`docs[0]`?", diagnostics=True)).json)["focus"]
+
+
+def test_a_thousand_items_fit_beside_a_long_policy(served):
+    state = {"policy": " rain" * 5000, "lines": [str(i) for i in range(1000)]}
+    asked = {str(i): {"type": "noul", "instructions": f"`lines[{i}]`?"} for i in range(1000)}
+    reply = served.post(
+        {"state": state, "questions": asked, "prompts": False}, "/v1/systemone/dry-run"
+    )
+    assert reply.json["input_tokens"] < 40_000
 
 
 def test_packed_items_are_paid_for_once_and_do_not_move_each_other(served):
@@ -196,6 +218,7 @@ def test_a_long_list_is_cut_to_what_is_likely_and_every_option_keeps_a_probabili
     backwards = choice(request["state"], ["other", *reversed(SKILLS)])
     assert served.answers(backwards) == reply["answers"]
     assert len(shown(served, request | {"shortlist": 0})) == len(SKILLS) + 1
+    assert len(shown(served, choice(request["state"], SKILLS, "Which fits least?"))) == len(SKILLS)
 
 
 def test_a_shortlists_scores_are_the_logits_and_the_cosines(toy, encoder):

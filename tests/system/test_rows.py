@@ -32,7 +32,10 @@ def test_tables_as_people_save_them(batch, tmp_path, form):
     def answered(name, text):
         (tmp_path / name).write_bytes(text.encode())
         rows = lines_of(batch(tmp_path / name, "--format", "jsonl").stdout)
-        return [[id, re.sub("\r\n?", "\n", text), answers] for id, text, answers in map(dict.values, rows)]
+        return [
+            [id, re.sub("\r\n?", "\n", text), answers]
+            for id, text, answers in map(dict.values, rows)
+        ]
 
     clean = answered("clean.csv", as_csv(CLEAN))
     assert [row[1] for row in clean] == STATES

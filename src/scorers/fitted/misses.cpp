@@ -10,7 +10,11 @@ void Misses::say(const Question& question, const Request& request, std::string_v
   constexpr std::size_t kMost = 1000;  // since a client may word each question anew
   const std::scoped_lock lock(mutex_);
   if (said_.size() == kMost) return;
-  if (!said_.insert(Hasher().add(reason).add(content_key(question, request.instructions)).digest())
+  if (!said_
+           .insert(Hasher()
+                       .add(reason)
+                       .add(content_key(question, request.instructions.substr(0, 1024)))
+                       .digest())
            .second)
     return;
   notify_(std::format("the question {:.100} {}{}", to_text(question.id), reason,

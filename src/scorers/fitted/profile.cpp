@@ -84,10 +84,13 @@ void Profile::add(Fitted fitted) {
   by_unspaced_content_.emplace(
       content_key(unspaced(fitted.question), without_spacing(fitted.instructions)),
       questions_.size());
+  longest_instructions_ = std::max(longest_instructions_, fitted.instructions.size());
   questions_.push_back(std::move(fitted));
 }
 
 Profile::Match Profile::find(const Question& question, const std::string& instructions) const {
+  // More than spacing could add. Each of a thousand questions would otherwise copy them.
+  if (instructions.size() > 4 * longest_instructions_ + 1024) return {};
   if (const auto exact = by_content_.find(content_key(question, instructions));
       exact != by_content_.end())
     return {&questions_[exact->second], canonical_order(question)};

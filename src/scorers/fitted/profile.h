@@ -77,6 +77,7 @@ struct Profile {
   std::vector<Fitted> questions_;
   std::map<std::string, std::size_t> by_content_;
   std::map<std::string, std::size_t> by_unspaced_content_;
+  std::size_t longest_instructions_ = 0;
 };
 
 // Where the caller listed each option, in the order that a profile has them.

@@ -36,22 +36,14 @@ Index text_bytes(const Request& request, Index index) {
   return static_cast<Index>(bytes);
 }
 
-// All of a decision's text in which it could name an item of the state.
-std::string words_of(const Request& request, const Question& asked) {
-  std::string words = request.instructions + "\n" + asked.instructions;
-  for (const Option& option : asked.options)
-    words += "\n" + option.name + "\n" + option.description;
-  return words;
-}
-
-// Leaves the method saying what was done.
-void add_shortlist(CompiledQuestions::Item& item, std::string_view state,
-                   Shortlister* shortlister) {
+// Sets `method.shortlist` to the number of options that are shown.
+void add_shortlist(CompiledQuestions::Item& item, std::string_view state, Shortlister* shortlister,
+                   const std::stop_token& stop) {
   Method& method = item.method;
   if (method.shortlist == 0 || item.decision.asked.options.size() == 1) return;
   method.lacked_encoder = shortlister == nullptr;
   if (shortlister != nullptr)
-    item.shortlist = shortlister->pick(item.decision.asked, state, method.shortlist);
+    item.shortlist = shortlister->pick(item.decision.asked, state, method.shortlist, stop);
   method.shortlist = static_cast<int>(item.shortlist.shown.size());
   if (method.shortlist > 0) method.orders = std::min(method.orders, method.shortlist);
 }
@@ -128,7 +120,7 @@ Method Compiler::method_for(const Question& question, const Request& request,
     return std::ranges::all_of(labels, fits) &&
            !encode_answers(tokenizer_, labels, Prompt().text("\n")).empty();
   };
-  // An empty state's answer would then hold the evidence, and the prior would take it out.
+  // If the evidence is in the question, the empty state has it too, and the prior would remove it.
   const bool evidence_elsewhere = is_blank(state) || mentions(question, request.media) ||
                                   mentions(request.instructions, request.media);
   return choose_method(recipe_, question, settings,
@@ -169,6 +161,8 @@ std::vector<Posed> Compiler::pose(const Request& request, const CompiledQuestion
                      "too_long");
   }
   const bool json = method.scoring == Scoring::json;
+  // In an open turn, another question mostly follows an answer.
+  const Prompt ending = recipe_.open_turn ? Prompt().text("\n\n") : format.end_of_answer();
   std::vector<Posed> orders;
   for (int index = 0; index < method.orders; ++index) {
     const Asking asking =
@@ -176,7 +170,7 @@ std::vector<Posed> Compiler::pose(const Request& request, const CompiledQuestion
              : ask(recipe_, question, method, order_of(question, index, method.orders), codes_);
     orders.push_back(
         {json ? json_frame : frame(recipe_, format, method, request.instructions, asking),
-         encode_answers(tokenizer_, asking.answers, format.end_of_answer()),
+         encode_answers(tokenizer_, asking.answers, ending),
          recipe_.forks && method.layout != Layout::unlisted});
     if (orders.back().answers.empty()) {
       throw FieldError(
@@ -214,7 +208,7 @@ Posed Compiler::pose_gist(const Request& request) const {
 
 CompiledQuestions Compiler::compile(const Request& request, Index first, Index end,
                                     const Inputs& inputs) const {
-  const auto& [whole_state, limits, priors, media, shortlister] = inputs;
+  const auto& [whole_state, limits, priors, media, shortlister, stop] = inputs;
   CompiledQuestions compiled{
       &recipe_, {}, {std::make_shared<Plan>(media)}, {std::make_shared<Plan>(media)}};
   std::string state = with_attached(whole_state.text, request.attached);
@@ -223,7 +217,7 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
                                is_blank(state) ? recipe_.wording.empty_state : state, limits);
   PlanWriter on_empty_state =
       writer(*compiled.on_empty_state.plan, recipe_.wording.empty_state, limits);
-  Focus focus(whole_state);
+  Focus focus(recipe_, whole_state);
   std::optional<std::string> focused;
   Frame shared_json_frame;
 
@@ -239,7 +233,8 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
     if (json && shared_json_frame.tail.bytes() == 0) shared_json_frame = json_frame(request, state);
     for (Decision& decision : decisions_of(request, question, recipe_.wording)) {
       std::optional<std::string> wanted;
-      if (recipe_.focus && !json) wanted = focus.on(words_of(request, decision.asked));
+      if (settings.focus.value_or(recipe_.focus) && !json)
+        wanted = focus.on(decision.asked, request.instructions);
       if (wanted != focused) {
         focused = std::move(wanted);
         state = with_attached(focused ? *focused : whole_state.text, request.attached);
@@ -249,7 +244,8 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
       const Method method = method_for(decision.asked, request, state, settings);
       CompiledQuestions::Item& item =
           compiled.items.emplace_back(CompiledQuestions::Item{std::move(decision), method});
-      add_shortlist(item, state, shortlister);
+      item.method.focused = focused.has_value();
+      add_shortlist(item, state, shortlister, stop);
       const std::vector<Posed> orders = pose(request, item, shared_json_frame);
       std::vector<Readout>& readouts = compiled.on_state.readouts.emplace_back();
       std::vector<Readout>& prior_readouts = compiled.on_empty_state.readouts.emplace_back();

@@ -16,6 +16,7 @@ class Compiler {
     const PriorCache& priors;  // those that it has are not read again
     std::shared_ptr<const PromptMedia> media = {};
     Shortlister* shortlister = nullptr;
+    std::stop_token stop = {};
   };
 
   // The tokenizer, the recipe and the format must outlive it.

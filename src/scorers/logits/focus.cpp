@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <map>
-#include <ranges>
+#include <set>
 
 #include "request/field.h"
 #include "sayso/error.h"
@@ -34,6 +33,7 @@ std::optional<Step> next_step(const Json& container, std::string_view path, std:
     return Step{&container, key, &value, end};
   };
   if (container.is_array()) {
+    if (at == 0 && !bracket) return std::nullopt;  // `0` alone is a number
     std::size_t index = SIZE_MAX;
     const char* end = std::from_chars(rest.data(), rest.data() + rest.size(), index).ptr;
     return index < container.size() ? step("", end - rest.data(), container[index]) : std::nullopt;
@@ -47,51 +47,86 @@ std::optional<Step> next_step(const Json& container, std::string_view path, std:
   return best;
 }
 
-// Empty unless the whole path leads somewhere.
+// As far as the path leads.
 std::vector<Step> follow(const Json& root, std::string_view path) {
   std::vector<Step> steps;
   for (std::size_t at = 0; at < path.size(); at = steps.back().end) {
     const std::optional<Step> step = next_step(at == 0 ? root : *steps.back().value, path, at);
-    if (!step) return {};
+    if (!step) break;
     steps.push_back(*step);
   }
   return steps;
 }
 
-// What numbered keys have in common: "line_" for "line_03". Nothing for any other key.
-std::optional<std::string_view> stem_of(std::string_view key) {
-  const std::size_t digit = key.find_first_of("0123456789");
-  return digit == std::string_view::npos ? std::nullopt : std::optional(key.substr(0, digit));
+// What numbered keys have in common, with a mark: "line_#" for "line_03". Empty for any other key.
+std::string stem_of(std::string_view key) {
+  const std::size_t digits = key.find_last_not_of("0123456789") + 1;
+  return digits == key.size() ? "" : std::string(key.substr(0, digits)) + "#";
 }
 
-// Whether the step picks an item among its like, and not a field of a record.
+// Whether the step selects an element of a collection, and not a field of a record.
 bool picks_item(const Step& step, const Json& root) {
   constexpr std::size_t kLargestRecord = 7;
   const Json& all = *step.container;
-  if (all.is_array() || stem_of(step.key)) return true;
-  return &all != &root && all.size() > kLargestRecord &&
+  if (all.is_array()) return true;
+  if (const std::string stem = stem_of(step.key); !stem.empty()) {
+    const auto is_alike = [&](const auto& member) { return stem_of(member.first) == stem; };
+    return &all != &root ||
+           std::ranges::count_if(all.get_ref<const Json::object_t&>(), is_alike) > 2;
+  }
+  // Many members of one type, under ids or file names.
+  const bool is_id =
+      step.value->is_structured() || step.key.find_first_of("./-0123456789") != std::string::npos;
+  return &all != &root && all.size() > kLargestRecord && is_id &&
          std::all_of(all.begin(), all.end(),
                      [&](const Json& other) { return other.type() == step.value->type(); });
 }
 
-// The value without the items of these steps, nor their like. Null if that leaves nothing.
-Json without(const Json& value, std::span<const Step> items) {
-  const auto is_gone = [&](std::string_view key) {
-    return std::ranges::any_of(items, [&](const Step& item) {
-      return item.container == &value && (!stem_of(item.key) || stem_of(item.key) == stem_of(key));
+// Each is a container, and the stem of the keys that are its items. With no stem, all of them are.
+using Collections = std::vector<std::pair<const Json*, std::string>>;
+
+// The value without their items. Null if that leaves nothing.
+Json without(const Json& value, const Collections& collections) {
+  const auto is_item = [&](std::string_view key) {
+    return std::ranges::any_of(collections, [&](const auto& one) {
+      return one.first == &value && (one.second.empty() || one.second == stem_of(key));
     });
   };
-  if (value.is_array() && is_gone("")) return {};
+  if (value.is_array() && is_item("")) return {};
   if (!value.is_object() || value.empty()) return value;
   Json rest;
   for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) {
-    if (is_gone(key)) continue;
-    Json kept = without(member, items);
+    if (is_item(key)) continue;
+    Json kept = without(member, collections);
     if (kept.is_null() && !member.is_null()) continue;
     if (rest.is_null()) rest = Json::object();
     append_member(rest, key, std::move(kept));
   }
   return rest;
+}
+
+constexpr std::size_t kMostPaths = 64;
+
+// What stands between backticks, each once. It stops at one too many.
+void add_paths(std::string_view words, std::vector<std::string_view>& paths) {
+  for (take_until(words, '`'); words.contains('`') && paths.size() <= kMostPaths;
+       take_until(words, '`')) {
+    if (const std::string_view path = take_until(words, '`'); !std::ranges::contains(paths, path))
+      paths.push_back(path);
+  }
+}
+
+// A line for the item, or for each member of a small one.
+void add_lines(std::string_view path, std::span<const Step> steps, Json& shown) {
+  constexpr std::size_t kMostMembers = 32;
+  const Json& item = *steps.front().value;
+  const std::string name(path.substr(0, steps.front().end));
+  const bool by_member = item.is_object() && !item.empty() && item.size() <= kMostMembers;
+  if (!by_member) shown[name] = item;
+  if (by_member) {
+    for (const auto& [key, value] : item.items()) shown[name + "." + key] = value;
+  }
+  if (steps.size() > (by_member ? 2U : 1U)) shown[std::string(path)] = *steps.back().value;
 }
 
 // A C++ caller, or an asset, may have changed the text since it was made from the JSON.
@@ -107,36 +142,49 @@ Json json_of(const State& state) {
 
 }  // namespace
 
-std::optional<std::string> Focus::on(std::string_view words) {
-  if (!words.contains('`')) return std::nullopt;
+std::optional<std::string> Focus::on(const Question& question, std::string_view instructions) {
+  std::vector<std::string_view> paths;
+  add_paths(question.instructions, paths);
+  for (const Option& option : question.options) {
+    add_paths(option.name, paths);
+    add_paths(option.description, paths);
+  }
+  const std::size_t own_paths = paths.size();
+  if (own_paths == 0) return std::nullopt;
+  add_paths(instructions, paths);  // those are shown too, but start no focus
+  if (paths.size() > kMostPaths) return std::nullopt;
   if (!json_) json_ = json_of(state_);
-  std::vector<Step> items;
-  std::vector<const Json*> wholes;  // that are named, and are no item
+
+  Collections collections;
+  std::set<const Json*> named;       // by paths that select no single element
+  std::set<const Json*> containers;  // on the way to an item
+  bool compares = has_any_of(question.instructions, recipe_.comparisons);
   Json shown = Json::object();
-  for (take_until(words, '`'); words.contains('`'); take_until(words, '`')) {
-    const std::string_view path = take_until(words, '`');
-    const std::vector<Step> steps = follow(*json_, path);
+  for (std::size_t i = 0; i < paths.size() && (i < own_paths || !shown.empty()); ++i) {
+    const std::vector<Step> steps = follow(*json_, paths[i]);
+    if (steps.empty()) continue;
+    if (steps.back().end < paths[i].size()) return std::nullopt;  // such as `docs[-1]`
     const auto item =
         std::ranges::find_if(steps, [&](const Step& s) { return picks_item(s, *json_); });
     if (item == steps.end()) {
-      if (!steps.empty()) wholes.push_back(steps.back().value);
+      named.insert(steps.back().value);
       continue;
     }
-    items.push_back(*item);
-    const std::string name(path.substr(0, item->end));
-    if (item->value->is_object() && !item->value->empty()) {
-      for (const auto& [key, value] : item->value->items()) shown[name + "." + key] = value;
-    } else {
-      shown[name] = *item->value;
-    }
-    if (steps.end() - item > (item->value->is_object() ? 2 : 1))
-      shown[std::string(path)] = *steps.back().value;
+    for (const Step& step : std::span(steps.begin(), item + 1)) containers.insert(step.container);
+    collections.emplace_back(item->container, stem_of(item->key));
+    compares |= item->value->is_number();  // which says little without the others
+    add_lines(paths[i], {item, steps.end()}, shown);
   }
-  if (items.empty()) return std::nullopt;
-  // A question that also names an item's whole collection compares the two.
-  const auto loses_items = [&](const Json* whole) { return without(*whole, items) != *whole; };
-  const Json rest = std::ranges::any_of(wholes, loses_items) ? *json_ : without(*json_, items);
-  return (rest.is_null() ? "" : render_content(rest) + "\n") + render_content(shown);
+  if (shown.empty()) return std::nullopt;
+  if (compares ||
+      std::ranges::any_of(named, [&](const Json* one) { return containers.contains(one); }))
+    collections.clear();
+  if (rest_of_ != collections) {
+    const Json rest = without(*json_, collections);
+    rest_ = rest.is_null() ? "" : render_content(rest) + "\n";
+    rest_of_ = std::move(collections);
+  }
+  return rest_ + render_content(shown);
 }
 
 }  // namespace sayso

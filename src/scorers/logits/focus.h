@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/json.h"
-#include "sayso/decision.h"
+#include "scorers/prompt/recipe.h"
 
 namespace sayso {
 
@@ -12,14 +12,19 @@ namespace sayso {
 // gets the state's other members, which all questions share, and then only the items that it names.
 class Focus {
  public:
-  explicit Focus(const State& state) : state_(state) {}
+  Focus(const Recipe& recipe, const State& state) : recipe_(recipe), state_(state) {}
 
-  // The state for a question with these words. Nothing if it needs all of it.
-  [[nodiscard]] std::optional<std::string> on(std::string_view words);
+  // The state for this question. Nothing if it is to read the state as it stands.
+  [[nodiscard]] std::optional<std::string> on(const Question& question,
+                                              std::string_view instructions);
 
  private:
+  const Recipe& recipe_;
   const State& state_;
   std::optional<Json> json_;  // parsed for the first question that has a backtick
+  // The last question's shared text, and the collections that it leaves out.
+  std::string rest_;
+  std::optional<std::vector<std::pair<const Json*, std::string>>> rest_of_;
 };
 
 }  // namespace sayso

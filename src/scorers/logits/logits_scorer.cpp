@@ -34,8 +34,8 @@ Task<Reply> LogitsScorer::answer(std::shared_ptr<const Request> request, State s
   LanguageModel& network = model_->network;
   const std::shared_ptr<PromptMedia> media = model_->lay_out(*request, state.text);
   const PriorCache none;  // an audit shows the priors' reads too
-  const Compiler::Inputs inputs{state, network.limits(), request->explain ? none : priors_, media,
-                                shortlister_.get()};
+  const Compiler::Inputs inputs{state, network.limits(),   request->explain ? none : priors_,
+                                media, shortlister_.get(), stop};
   const Index count = std::ssize(request->questions);
   const Index step = request->mode == Mode::independent ? 1 : count;
   // Questions that run one after another are compiled together first, so that a refusal comes now.

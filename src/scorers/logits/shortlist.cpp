@@ -14,29 +14,15 @@
 namespace sayso {
 namespace {
 
-// The runs of letters, and perhaps digits, in lower case and with a space around each.
-std::string spaced_words(std::string_view text, bool with_digits) {
-  std::string words = " ";
-  while (!text.empty()) {
-    const std::int32_t code = pop_code_point(text);
-    const bool punctuation = code >= 0x2000 && code < 0x20D0;  // dashes, quotes, currencies
-    if (code < 128 ? std::isalpha(code) != 0 || (with_digits && std::isdigit(code) != 0)
-                   : !punctuation) {
-      append_code_point(words, code < 128 ? std::tolower(code) : code);
-    } else if (words.back() != ' ') {
-      words += ' ';
-    }
-  }
-  return words.ends_with(' ') ? words : words + ' ';
-}
-
 std::vector<std::string> sentences_of(std::string_view text) {
-  std::vector<std::string> sentences(1);
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    sentences.back() += text[at];
-    const bool ends = text[at] == '\n' ||
-                      (text[at] == ' ' && at > 0 && std::string_view(".!?").contains(text[at - 1]));
-    if (ends && !is_blank(text.substr(at)) && !is_blank(sentences.back())) sentences.emplace_back();
+  std::vector<std::string> sentences;
+  for (std::size_t start = 0, at = 1; at <= text.size(); ++at) {
+    const bool ends = at == text.size() || text[at] == '\n' ||
+                      (text[at] == ' ' && std::string_view(".!?").contains(text[at - 1]));
+    if (!ends) continue;
+    if (const std::string_view one = trimmed(text.substr(start, at - start)); !one.empty())
+      sentences.emplace_back(one);
+    start = at;
   }
   return sentences;
 }
@@ -59,7 +45,8 @@ std::vector<double> Shortlist::widen(std::span<const double> scores, double weig
   return all;
 }
 
-// Codes, and languages that the encoder was not trained on, fall into many pieces.
+// Many subword tokens for each word mean codes or another language, where its vectors are
+// unreliable.
 bool Shortlister::knows_the_words(std::string_view text) const {
   const std::string words = spaced_words(text, false);
   const auto count = static_cast<double>(std::ranges::count(words, ' ') - 1);
@@ -74,33 +61,40 @@ bool Shortlister::is_escape(const Option& option) const {
   });
 }
 
-std::vector<Shortlister::Vector> Shortlister::embed(std::span<const std::string> texts) const {
+// States are cached too, since each of their questions asks for them again.
+std::vector<Shortlister::Vector> Shortlister::embed(std::span<const std::string> texts,
+                                                    const std::stop_token& stop) {
+  constexpr std::size_t kMostKnown = 1 << 14;
+  const auto key = [](const std::string& text) { return Hasher().add(text).digest(); };
   std::vector<Vector> vectors;
-  for (auto& [sum, tokens, failure] : encoder_->embed(texts)) {
+  std::vector<std::string> fresh;
+  std::unique_lock lock(mutex_);
+  for (const std::string& text : texts) {
+    const auto known = known_.find(key(text));
+    if (!vectors.emplace_back(known != known_.end() ? known->second : nullptr))
+      fresh.push_back(text);
+  }
+  lock.unlock();
+  if (fresh.empty()) return vectors;
+  std::vector<Encoder::Embedding> embeddings = encoder_->embed(fresh, stop);
+  lock.lock();
+  if (known_.size() > kMostKnown) known_.clear();
+  for (auto next = embeddings.begin(); auto&& [text, vector] : std::views::zip(texts, vectors)) {
+    if (vector) continue;
+    auto& [sum, tokens, failure] = *next++;
     if (failure) std::rethrow_exception(failure);
     const float length = std::sqrt(std::inner_product(sum.begin(), sum.end(), sum.begin(), 1e-30F));
     for (float& value : sum) value /= length;
-    vectors.push_back(std::make_shared<const std::vector<float>>(std::move(sum)));
+    vector = known_[key(text)] = std::make_shared<const std::vector<float>>(std::move(sum));
   }
   return vectors;
 }
 
-std::vector<Shortlister::Vector> Shortlister::embed_options(std::span<const std::string> texts) {
-  constexpr std::size_t kMostKnown = 1 << 14;
-  const auto key = [](const std::string& text) { return Hasher().add(text).digest(); };
-  const std::scoped_lock lock(mutex_);
-  if (known_.size() > kMostKnown) known_.clear();
-  std::vector<std::string> fresh;
-  std::ranges::copy_if(texts, std::back_inserter(fresh),
-                       [&](const std::string& text) { return !known_.contains(key(text)); });
-  for (std::size_t i = 0; Vector& vector : embed(fresh))
-    known_[key(fresh[i++])] = std::move(vector);
-  std::vector<Vector> vectors;
-  for (const std::string& text : texts) vectors.push_back(known_.at(key(text)));
-  return vectors;
-}
-
-Shortlist Shortlister::pick(const Question& choice, std::string_view state, Index count) {
+Shortlist Shortlister::pick(const Question& choice, std::string_view state, Index count,
+                            const std::stop_token& stop) {
+  constexpr std::size_t kLongestState = 1 << 13;  // bytes; beside it a whole list costs little
+  // "Which is not mentioned?" wants what is least like the state.
+  if (state.size() > kLongestState || has_any_of(choice.instructions, recipe_.negations)) return {};
   constexpr Index kEachSentence = 3;  // of a long state, whose one point could be in any of them
   const Index size = std::ssize(choice.options);
   std::vector<std::string> texts = labels_of(choice);
@@ -114,10 +108,10 @@ Shortlist Shortlister::pick(const Question& choice, std::string_view state, Inde
     return {};
   parts.emplace_back(state);
 
-  const std::vector<Vector> options = embed_options(texts);
+  const std::vector<Vector> options = embed(texts, stop);
   std::vector<double> cosines;  // in the end, those of the whole state
   std::set<Index> kept;
-  for (const Vector& part : embed(parts)) {
+  for (const Vector& part : embed(parts, stop)) {
     cosines.clear();
     for (const Vector& option : options)
       cosines.push_back(std::inner_product(part->begin(), part->end(), option->begin(), 0.0));
@@ -126,7 +120,8 @@ Shortlist Shortlister::pick(const Question& choice, std::string_view state, Inde
   const double best = std::ranges::max(cosines);
   if (best < recipe_.least_likeness) return {};
 
-  // Likeness says nothing about an escape such as "other", or an option that the state names.
+  // Catch-all options such as "other", and those that the state names, are kept: cosines misjudge
+  // them.
   const std::string state_words = spaced_words(state, true);
   std::map<std::string, double> families;  // of options that differ only in their numbers
   for (Index i = 0; i < size; ++i) {

@@ -25,20 +25,21 @@ class Shortlister {
       : encoder_(std::move(encoder)), recipe_(recipe) {}
 
   // The best `count` options, and any others that the encoder cannot be trusted to rule out.
-  [[nodiscard]] Shortlist pick(const Question& choice, std::string_view state, Index count);
+  [[nodiscard]] Shortlist pick(const Question& choice, std::string_view state, Index count,
+                               const std::stop_token& stop);
 
  private:
   using Vector = std::shared_ptr<const std::vector<float>>;  // of unit length
 
   [[nodiscard]] bool knows_the_words(std::string_view text) const;
   [[nodiscard]] bool is_escape(const Option& option) const;
-  [[nodiscard]] std::vector<Vector> embed(std::span<const std::string> texts) const;
-  [[nodiscard]] std::vector<Vector> embed_options(std::span<const std::string> texts);
+  [[nodiscard]] std::vector<Vector> embed(std::span<const std::string> texts,
+                                          const std::stop_token& stop);
 
   std::shared_ptr<Encoder> encoder_;
   const Recipe::Shortlists& recipe_;
   std::mutex mutex_;
-  std::unordered_map<std::string, Vector> known_;  // options, by the digests of their texts
+  std::unordered_map<std::string, Vector> known_;  // by the digests of their texts
 };
 
 }  // namespace sayso

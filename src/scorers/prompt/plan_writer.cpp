@@ -26,7 +26,7 @@ Plan::NodeId PlanWriter::write_state(const Frame& frame) {
   state_end->second = plan_.extend(head_end, tokens->second);
   // Tokens that the tree has already cost only their tokenizing, so they count for less.
   written_ +=
-      std::max(plan_.tokens() - before, (std::ssize(head) + std::ssize(tokens->second)) / 16);
+      std::max(plan_.tokens() - before, (std::ssize(head) + std::ssize(tokens->second)) / 64);
   return state_end->second;
 }
 

@@ -109,6 +109,8 @@ Recipe::Rule read_rule(const Field& field) {
                     "shortlist", "likeness", "yes_bias"});
   Recipe::Rule rule;
   rule.settings = read_settings(field);
+  if (rule.settings.scoring == Scoring::json || rule.settings.scoring == Scoring::canvas)
+    field["scoring"].refuse("must be labels or letters");
   if (const Field f = field["likeness"]) rule.likeness = f.number(0, 1000);
   if (const Field f = field["yes_bias"]) rule.yes_bias = f.number(-100, 100);
   const Field when = field["if"];
@@ -142,13 +144,14 @@ Recipe::Prior read_prior(const Field& field) {
 Recipe::Shortlists read_shortlists(const Field& field) {
   if (!field) return {};
   field.allow_only({"encoder", "short_state", "pieces_per_word", "least_likeness",
-                    "escape_likeness", "escapes"});
+                    "escape_likeness", "escapes", "negations"});
   return {field["encoder"].text(),
           field["short_state"].integer(0, kAnyCount),
           field["pieces_per_word"].number(1, kAnyAmount),
           field["least_likeness"].number(-1, 1),
           field["escape_likeness"].number(-1, 1),
-          read_texts(field["escapes"])};
+          read_texts(field["escapes"]),
+          read_texts(field["negations"])};
 }
 
 Json built_in_json(std::string_view name) {
@@ -161,7 +164,7 @@ Json built_in_json(std::string_view name) {
 Json with_base(const Json& patch) {
   const Field base = Field(patch)["base"];
   const Json under = built_in_json(base ? base.text() : "plain");
-  Json whole = under.contains("chat_formats") ? under : with_base(under);
+  Json whole = !base || base.text() == "plain" ? under : with_base(under);
   whole.merge_patch(patch);
   return whole;
 }
@@ -170,8 +173,8 @@ Recipe read_recipe(std::string name, const Json& patch) {
   const Json json = with_base(patch);
   const Field root = Field(json).tagged("recipe");
   root.allow_only({"about", "base", "models", "chat_formats", "style", "open_turn", "forks",
-                   "levels_by_text", "focus", "wording", "examples", "rules", "prior",
-                   "shortlists"});
+                   "levels_by_text", "focus", "comparisons", "wording", "examples", "rules",
+                   "prior", "shortlists"});
   Recipe recipe{std::move(name),
                 {},
                 static_cast<Style>(root["style"].word(kStyleNames)),
@@ -179,6 +182,7 @@ Recipe read_recipe(std::string name, const Json& patch) {
                 root["forks"].flag(),
                 root["levels_by_text"].flag(),
                 root["focus"].flag(),
+                read_texts(root["comparisons"]),
                 read_wording(root["wording"]),
                 {},
                 {},
@@ -195,6 +199,7 @@ Recipe read_recipe(std::string name, const Json& patch) {
 
 // How many marks of a model the checkpoint has, or 0 unless it has them all.
 std::size_t marks_met(const Json& marks, const Checkpoint& checkpoint, const TokenizerSpec& spec) {
+  Field(marks).allow_only({"architecture", "width", "vocabulary", "template_has"});
   const std::string family = checkpoint.architecture();
   const Json& settings = checkpoint.metadata;
   const Json width =

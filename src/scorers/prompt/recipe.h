@@ -66,15 +66,17 @@ struct Recipe {
     double least_likeness;
     double escape_likeness;
     std::vector<std::string> escapes;
+    std::vector<std::string> negations;
   };
 
   std::string name;
   std::vector<Markup> chat_formats;
   Style style;
-  bool open_turn;       // questions are asked within the model's own turn
-  bool forks;           // labels are read only where they part
-  bool levels_by_text;  // and not by number
-  bool focus;           // on the items that a question names
+  bool open_turn;                        // questions are asked within the model's own turn
+  bool forks;                            // labels are read only where they part
+  bool levels_by_text;                   // and not by number
+  bool focus;                            // on the items that a question names
+  std::vector<std::string> comparisons;  // words of a question that needs the other items too
   Wording wording;
   std::vector<Example> examples;
   std::vector<Rule> rules;

@@ -207,7 +207,7 @@ Frame frame(const Recipe& recipe, const ChatFormat& format, const Method& method
   const bool chat = format.is_chat();
   const bool open_turn = recipe.open_turn && chat;
   const bool question_first = method.layout == Layout::question_first;
-  const bool own_head = question_first && asking.cue == words.rating;  // it shares no state anyway
+  const bool own_head = question_first && asking.cue == words.rating;  // it can share no state
   Frame frame{{}, open_turn ? "" : (chat ? "\n\n" : "\n") + words.question, {}};
   std::vector<Message> turns = {{Role::system, !chat      ? words.completion_task
                                                : own_head ? words.scale_task
