@@ -70,8 +70,7 @@ void add_picture(VImage image, Extract& out) {
               .autorot()
               .copy_memory();
   // libjpeg only warns of a scan that stops early, and paints the rest grey.
-  if (std::string_view(vips_error_buffer()).find("premature end") != std::string_view::npos)
-    throw vips::VError();
+  if (std::string_view(vips_error_buffer()).contains("premature end")) throw vips::VError();
   out.add_pixels(Record::Type::picture, image.width(),
                  {static_cast<const std::uint8_t*>(image.data()),
                   std::size_t{3} * image.width() * image.height()});
@@ -86,7 +85,7 @@ void read_picture(std::string_view bytes, Extract& out) {
   const int pages = vips_image_get_n_pages(image.get_image());
   add_picture(image, out);
   const bool animated_png =  // of which libvips knows nothing
-      loader == kPng && bytes.substr(0, bytes.find("IDAT")).find("acTL") != std::string_view::npos;
+      loader == kPng && bytes.substr(0, bytes.find("IDAT")).contains("acTL");
   if (animated_png || (loader != kTiff && pages > 1)) out.pass_over("all but one of its frames");
   for (int page = 1; loader == kTiff && page < pages; ++page)  // as scanners and faxes write them
     add_picture(open(loader, bytes, VImage::option()->set("page", page)), out);

@@ -129,7 +129,7 @@ LinearSpec::Part ModelReader::part(const Name& module, Index outputs, Index inpu
 void ModelReader::ignore(const Name& module) {
   if (pick(module).empty()) return;
   for (const auto& [name, tensor] : checkpoint_.tensors) {
-    if (name.find(pick(module)) != std::string::npos) used_.insert(name);
+    if (name.contains(pick(module))) used_.insert(name);
   }
 }
 

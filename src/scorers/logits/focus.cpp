@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <format>
 #include <set>
 
 #include "request/field.h"
@@ -124,7 +125,7 @@ void add_lines(std::string_view path, std::span<const Step> steps, Json& shown) 
   const bool by_member = item.is_object() && !item.empty() && item.size() <= kMostMembers;
   if (!by_member) shown[name] = item;
   if (by_member) {
-    for (const auto& [key, value] : item.items()) shown[name + "." + key] = value;
+    for (const auto& [key, value] : item.items()) shown[std::format("{}.{}", name, key)] = value;
   }
   if (steps.size() > (by_member ? 2U : 1U)) shown[std::string(path)] = *steps.back().value;
 }

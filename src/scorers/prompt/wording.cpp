@@ -68,7 +68,7 @@ Asking ask_by_label(const Wording& words, const Question& question, std::span<co
                 .options = std::format("\n{}:", words.options),
                 .answers = labels_of(question)};
   const bool one_line = std::ranges::none_of(question.options, [](const Option& option) {
-    return is_described(option) || option.name.find(',') != std::string::npos;
+    return is_described(option) || option.name.contains(',');
   });
   for (const Index option : order) {
     const std::string_view separator = !one_line ? "\n- " : option == order.front() ? " " : ", ";
