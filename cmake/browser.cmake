@@ -16,12 +16,12 @@ add_link_options(${flags} -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZ
 # off the include path.
 set(headers ${PROJECT_BINARY_DIR}/host-headers)
 file(MAKE_DIRECTORY ${headers})
-foreach(name boost hwy nlohmann xxhash.h)
+foreach(name boost eigen3 hwy nlohmann xxhash.h)
   find_path(SAYSO_HOST_${name} ${name} PATHS /usr/local/include /usr/include
             NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   file(CREATE_LINK ${SAYSO_HOST_${name}}/${name} ${headers}/${name} SYMBOLIC)
 endforeach()
-include_directories(SYSTEM ${headers})
+include_directories(SYSTEM ${headers} ${headers}/eigen3)
 foreach(library Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads)
   add_library(${library} INTERFACE IMPORTED)
 endforeach()

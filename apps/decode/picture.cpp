@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <filesystem>
 #include <memory>
@@ -47,6 +48,10 @@ double scale_of(const VImage& image) {
   return std::sqrt(kKeptPixels / image.width() / image.height());
 }
 
+// When two threads race, libvips may only warn of a tile that it could not read, and leave it
+// black.
+std::atomic<bool> lost_a_tile = false;
+
 // Colours are converted after shrinking, when there are fewer of them.
 void add_picture(VImage image, Extract& out) {
   if (image.coding() == VIPS_CODING_LABQ)  // its fourth band is no alpha
@@ -70,7 +75,8 @@ void add_picture(VImage image, Extract& out) {
               .autorot()
               .copy_memory();
   // libjpeg only warns of a scan that stops early, and paints the rest grey.
-  if (std::string_view(vips_error_buffer()).contains("premature end")) throw vips::VError();
+  if (lost_a_tile || std::string_view(vips_error_buffer()).contains("premature end"))
+    throw vips::VError();
   out.add_pixels(Record::Type::picture, image.width(),
                  {static_cast<const std::uint8_t*>(image.data()),
                   std::size_t{3} * image.width() * image.height()});
@@ -94,9 +100,11 @@ void read_picture(std::string_view bytes, Extract& out) {
 }  // namespace
 
 void decode(std::string_view /*format*/, std::string_view bytes, Extract& out) {
-  g_log_set_default_handler([](const char* /*domain*/, GLogLevelFlags /*level*/,
-                               const char* /*message*/, void* /*context*/) {},
-                            nullptr);
+  g_log_set_default_handler(
+      [](const char* /*domain*/, GLogLevelFlags /*level*/, const char* message, void* /*context*/) {
+        if (std::string_view(message).starts_with("error in tile")) lost_a_tile = true;
+      },
+      nullptr);
   // The Python package has libvips's HEIC module beside this program, so that a wheel carries it.
   const auto home = std::filesystem::read_symlink("/proc/self/exe").replace_filename("vips");
   if (exists(home)) g_setenv("VIPSHOME", home.c_str(), TRUE);

@@ -32,7 +32,7 @@ def method_of(reply, name="q"):
 
 
 def state_in(prompt):
-    return prompt.rpartition("<|im_start|>user\nText: ")[2].partition("<|im_end|>")[0]
+    return prompt.rpartition("\nText: ")[2].partition("<|im_end|>")[0]
 
 
 def shown(server, request):
