@@ -226,15 +226,17 @@ def test_token_ids_are_the_native_ones(page, toy, tmp_path, rules):
 )
 def test_other_families_in_both_formats(page, tmp_path, family, settings):
     folder, gguf = tmp_path / "folder", tmp_path / "model.gguf"
-    families.save_gguf(gguf, folder, families.save(folder, family, **settings), "Q4_0")
+    model = families.save(folder, family, **families.conditioned(family, settings))
+    families.save_gguf(gguf, folder, model, "Q4_0")
+    request = TICKET | {"scoring": "letters"}  # whole labels would leave one option all but certain
     for path, button in ((folder, "Open a folder"), (gguf, "Open files")):
         pick(page, path, button)
         expect(page.locator("#model")).to_have_text(path.name)
         with serving(path, "--precision", "f32") as server:
-            expected = server.answers(TICKET)
-            other = server.answers({**TICKET, "state": "Something else."})
+            expected = server.answers(request)
+            other = server.answers({**request, "state": "Something else."})
         # A random model's answers mean nothing, so the yardstick is what the state does to them.
-        assert distance(post(page, TICKET)[1]["answers"], expected) < distance(other, expected) / 3
+        assert distance(post(page, request)[1]["answers"], expected) < distance(other, expected) / 3
 
 
 def test_a_model_is_downloaded_once_until_it_is_removed(page, small, native, hub):
