@@ -228,7 +228,7 @@ def test_other_families_in_both_formats(page, tmp_path, family, settings):
     folder, gguf = tmp_path / "folder", tmp_path / "model.gguf"
     model = families.save(folder, family, **families.conditioned(family, settings))
     families.save_gguf(gguf, folder, model, "Q4_0")
-    request = TICKET | {"scoring": "letters"}  # whole labels would leave one option all but certain
+    request = TICKET | {"prior": 1}  # or one option would be all but certain, whatever the state
     for path, button in ((folder, "Open a folder"), (gguf, "Open files")):
         pick(page, path, button)
         expect(page.locator("#model")).to_have_text(path.name)
