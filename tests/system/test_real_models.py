@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import DEFAULT, MEDIUM, choice, score, serving
+from harness import DEFAULT, LARGE, MEDIUM, choice, score, serving
 
 STATES = [
     "I was charged twice for the same subscription this month.",
@@ -50,7 +50,11 @@ QUESTIONS = (
 
 
 @pytest.mark.parametrize(
-    ("model", "limit"), [(MEDIUM, 0.025), pytest.param(DEFAULT, 0.02, marks=pytest.mark.slow)]
+    ("model", "limit"),
+    [
+        (MEDIUM, 0.025),
+        *(pytest.param(name, 0.02, marks=pytest.mark.slow) for name in (LARGE, DEFAULT)),
+    ],
 )
 def test_int8_stays_close_to_float32(model, limit):
     def distributions(precision):
