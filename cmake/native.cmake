@@ -6,6 +6,8 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 # That copy is hidden from the system's, which Poppler, oneDNN and the users' own code go on using.
 # libgcc stays shared: an exception needs one unwinder on both sides.
 add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
+# std::format calls a bfloat16 conversion that Debian 12's libgcc_s lacks. libgcc.a has it, and no unwinder.
+string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -lgcc")
 if(NOT SAYSO_FUZZER)  # whose runtime has to export its operator new
   add_link_options(LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 endif()
