@@ -5,4 +5,4 @@ set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER ${CMAKE_CURRENT_LIST_DIR}/../build-arm-gcc/bin/aarch64-conda-linux-gnu-g++)
 set(CMAKE_CXX_FLAGS_INIT "-idirafter /usr/include")
 set(CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES /usr/include)
-set(CMAKE_EXE_LINKER_FLAGS_INIT -static-libgcc)  # so that qemu needs only the C library
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libgcc -static-libstdc++")  # so that qemu needs only the C library
