@@ -64,7 +64,6 @@ struct EngineInfo {
   std::string fingerprint;  // changes with the models' files and how they are run
   std::string architecture;
   std::string chat_format;
-  std::string recipe;  // its name
   Precision precision = Precision::int8;
   std::string gpu;  // its name, if the models run on one
   std::string isa;

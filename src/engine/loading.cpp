@@ -54,7 +54,6 @@ std::vector<std::unique_ptr<Scorer>> make_scorers(const FeatureReader& models,
 EngineInfo describe(const FeatureReader& models, const EngineOptions& options) {
   EngineInfo info = models.info();
   info.name = models.model ? models.model_name : models.encoder_name;
-  if (models.model) info.recipe = models.model->recipe.name;
   info.fingerprint =
       std::format("{}{} {} {} {}", models.encoder ? models.encoder->info().fingerprint : "",
                   models.model ? info.fingerprint : "", options.max_canvas,

@@ -138,15 +138,9 @@ class Fitter {
     for (Entrant& entrant : entrants_) {
       const Question& asked = entrant.decision.asked;
       if (asked.type != QuestionType::choice) continue;
-      const std::vector<std::string> labels = labels_of(asked);
       FloatRows names{width};
-      for (std::size_t i = 0; i < labels.size(); ++i) {
-        const std::string words = is_described(asked.options[i])
-                                      ? labels[i] + ": " + asked.options[i].description
-                                      : labels[i];
-        std::ranges::copy(table_.read_once({encoder}, words).front(),
-                          std::back_inserter(names.values));
-      }
+      for (const std::string& text : option_texts(asked))
+        names.values.append_range(table_.read_once({encoder}, text).front());
       entrant.names = table_.add_view(encoder, likeness_to(names, table_.values(encoder)));
     }
   }

@@ -1,6 +1,5 @@
 #include "media/attachment.h"
 
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>

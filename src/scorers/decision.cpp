@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "sayso/error.h"
@@ -40,6 +41,13 @@ void Decision::record(std::span<const double> probabilities, Answer& answer) con
   answer.probabilities.resize(probabilities.size());
   for (std::size_t i = 0; i < probabilities.size(); ++i)
     answer.probabilities[listed_at[i]] = probabilities[i];
+}
+
+Index bytes_of(std::span<const Option> options) {
+  Index bytes = 0;
+  for (const Option& option : options)
+    bytes += std::ssize(option.name) + std::ssize(option.description);
+  return bytes;
 }
 
 bool mentions(std::string_view text, const Media& media) {
@@ -105,6 +113,14 @@ std::vector<std::string> labels_of(const Question& question) {
     spaced.push_back(replace_all(plain.back(), "_", " "));
   }
   return std::set(spaced.begin(), spaced.end()).size() == spaced.size() ? spaced : plain;
+}
+
+std::vector<std::string> option_texts(const Question& choice) {
+  std::vector<std::string> texts = labels_of(choice);
+  for (auto&& [text, option] : std::views::zip(texts, choice.options)) {
+    if (is_described(option)) text += ": " + option.description;
+  }
+  return texts;
 }
 
 }  // namespace sayso

@@ -26,6 +26,9 @@ inline bool is_described(const Option& option) {
   return !option.description.empty() && option.description != option.name;
 }
 
+// Of their names and descriptions together.
+Index bytes_of(std::span<const Option> options);
+
 // Whether the text has the mark of any of these.
 bool mentions(std::string_view text, const Media& media);
 bool mentions(const Question& question, const Media& media);
@@ -41,5 +44,8 @@ std::vector<Decision> decisions_of(const Request& request, Index question, const
 
 // A choice's names, or a scale's levels, as the model reads and writes them.
 std::vector<std::string> labels_of(const Question& question);
+
+// A choice's options as the sentence encoder reads them: each label, with any description.
+std::vector<std::string> option_texts(const Question& choice);
 
 }  // namespace sayso

@@ -27,15 +27,6 @@ std::vector<Index> order_of(const Question& question, int index, int orders) {
   return order;
 }
 
-Index text_bytes(const Request& request, Index index) {
-  const Question& question = request.questions[index];
-  std::size_t bytes = request.instructions.size() + question.instructions.size();
-  for (const Option& option : question.options) {
-    bytes += option.name.size() + option.description.size();
-  }
-  return static_cast<Index>(bytes);
-}
-
 // Sets `method.shortlist` to the number of options that are shown.
 void add_shortlist(CompiledQuestions::Item& item, std::string_view state, Shortlister* shortlister,
                    const std::stop_token& stop) {
@@ -223,7 +214,9 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
 
   for (Index question = first; question < end; ++question) {
     const Question& whole = request.questions[question];
-    limits.check_bytes(text_bytes(request, question), tokenizer_);
+    limits.check_bytes(
+        std::ssize(request.instructions) + std::ssize(whole.instructions) + bytes_of(whole.options),
+        tokenizer_);
     if (whole.type == QuestionType::independent) {
       limits.check_total_bytes(std::ssize(whole.instructions) * std::ssize(whole.options),
                                tokenizer_);

@@ -18,9 +18,6 @@ Enum or_automatic(const std::optional<Enum>& setting, Enum fallback) {
 // have been settled.
 struct Rules {
   [[nodiscard]] bool holds(const Recipe::Rule& rule) const {
-    Index list_bytes = 0;
-    for (const Option& option : question.options)
-      list_bytes += std::ssize(option.name) + std::ssize(option.description);
     const auto is_like_first = [&](const Option& option) {
       return is_described(option) && option.description == question.options.front().description;
     };
@@ -31,7 +28,7 @@ struct Rules {
             rule.described == std::ranges::any_of(question.options, is_described)) &&
            std::ssize(question.options) >= rule.min_options &&
            state_bytes <= rule.max_state_bytes &&
-           (!rule.state_fits_list || state_bytes <= list_bytes);
+           (!rule.state_fits_list || state_bytes <= bytes_of(question.options));
   }
 
   template <class Value>

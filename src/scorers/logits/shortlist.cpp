@@ -55,9 +55,10 @@ bool Shortlister::knows_the_words(std::string_view text) const {
 }
 
 bool Shortlister::is_escape(const Option& option) const {
+  const std::string name = spaced_words(option.name, true);
+  const std::string description = spaced_words(option.description, true);
   return std::ranges::any_of(recipe_.escapes, [&](const std::string& words) {
-    return spaced_words(option.name, true).starts_with(" " + words + " ") ||
-           spaced_words(option.description, true).starts_with(" " + words + " ");
+    return name.starts_with(" " + words + " ") || description.starts_with(" " + words + " ");
   });
 }
 
@@ -97,10 +98,7 @@ Shortlist Shortlister::pick(const Question& choice, std::string_view state, Inde
   if (state.size() > kLongestState || has_any_of(choice.instructions, recipe_.negations)) return {};
   constexpr Index kEachSentence = 3;  // of a long state, whose one point could be in any of them
   const Index size = std::ssize(choice.options);
-  std::vector<std::string> texts = labels_of(choice);
-  for (Index i = 0; i < size; ++i) {
-    if (is_described(choice.options[i])) texts[i] += ": " + choice.options[i].description;
-  }
+  const std::vector<std::string> texts = option_texts(choice);
   const bool is_short = std::ssize(state) <= recipe_.short_state;
   std::vector<std::string> parts = is_short ? std::vector<std::string>() : sentences_of(state);
   if ((!is_short && (size <= count || std::ssize(parts) > size)) || !knows_the_words(state) ||

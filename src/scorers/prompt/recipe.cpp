@@ -169,14 +169,13 @@ Json with_base(const Json& patch) {
   return whole;
 }
 
-Recipe read_recipe(std::string name, const Json& patch) {
+Recipe read_recipe(const Json& patch) {
   const Json json = with_base(patch);
   const Field root = Field(json).tagged("recipe");
   root.allow_only({"about", "base", "models", "chat_formats", "style", "open_turn", "forks",
                    "levels_by_text", "focus", "comparisons", "wording", "examples", "rules",
                    "prior", "shortlists"});
-  Recipe recipe{std::move(name),
-                {},
+  Recipe recipe{{},
                 static_cast<Style>(root["style"].word(kStyleNames)),
                 root["open_turn"].flag(),
                 root["forks"].flag(),
@@ -223,14 +222,13 @@ std::string filled(std::string_view words, std::string_view first, std::string_v
 }
 
 Recipe built_in_recipe(std::string_view name) {
-  return read_recipe(std::string(name), built_in_json(name));
+  return read_recipe(built_in_json(name));
 }
 
 Recipe recipe_for(const Checkpoint& checkpoint, const Tokenizer& tokenizer,
                   const std::filesystem::path& file) {
   if (!file.empty()) {
-    return at_place(file.string(),
-                    [&] { return read_recipe(file.filename(), parse_json(read_file(file))); });
+    return at_place(file.string(), [&] { return read_recipe(parse_json(read_file(file))); });
   }
   std::pair<std::size_t, std::string> best = {0, "plain"};
   for (const auto& [name, text] : recipe_files()) {

@@ -69,7 +69,6 @@ struct Recipe {
     std::vector<std::string> negations;
   };
 
-  std::string name;
   std::vector<Markup> chat_formats;
   Style style;
   bool open_turn;                        // questions are asked within the model's own turn
