@@ -2,7 +2,7 @@
 
 namespace sayso {
 
-// What follows a linear layer's product.
+// The activation that is fused into a linear layer's matmul.
 enum class Activation {
   none,
   gelu,  // the exact one, with the normal distribution

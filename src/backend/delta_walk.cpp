@@ -33,7 +33,7 @@ Index DeltaWalk::add_node(Slot slot, Index parent) {
   return node;
 }
 
-// The node that has the state after this slot's token, with whatever must be replayed to reach it.
+// The node with the state after this KV slot's token. Adds the ancestors that must be replayed.
 Index DeltaWalk::node_after(const Pass& pass, Slot slot, Index layers) {
   chain_.clear();
   for (; !node_of_.contains(slot); slot = pass.parents[slot]) {
@@ -91,7 +91,7 @@ void DeltaWalk::build(const Pass& pass) {
   }
 }
 
-// Goes on from the state after `node`, depth first, with the heaviest branch last.
+// Continues from the state after `node`, depth first, with the largest subtree last.
 void DeltaWalk::walk(const Pass& pass, Index node, Index level, Index unsaved) {
   while (true) {
     const Node& here = nodes_[node];
@@ -130,7 +130,7 @@ void DeltaWalk::step(const Pass& pass, const Node& node) {
   }
 }
 
-// Takes the place of the one that was used longest ago, unless this pass uses that too.
+// Evicts the least recently used snapshot, unless this pass uses that one too.
 bool DeltaWalk::take_snapshot(Slot slot) {
   auto place = std::ranges::find(snapshots_, slot, &Snapshot::slot);
   if (place == snapshots_.end())

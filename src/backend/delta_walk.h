@@ -8,25 +8,25 @@
 
 namespace sayso {
 
-// The order in which a recurrent layer goes through a pass's trees.
+// The order in which a recurrent (gated delta rule) layer goes through a pass's token trees.
 //
-// A state cannot be rewound, and is far too large to keep for every token. But each slot keeps its
-// token's inputs, so the state at any token can be replayed from an ancestor's, at a few percent of
-// what those tokens cost. Snapshots only shorten such replays, and change no bit.
+// A state cannot be rewound, and is far too large to keep for every token. But each KV slot keeps
+// its token's inputs, so the state at any token can be replayed from an ancestor's, at a few
+// percent of what those tokens cost. Snapshots only shorten such replays, and change no bit.
 class DeltaWalk {
  public:
-  // Snapshots get this share of the memory that the slots' inputs have.
+  // Snapshots get 1 / kSnapshotShare as much memory as the cached inputs.
   static constexpr Index kSnapshotShare = 8;
 
   void add_layer(Index depth) { depths_.push_back(depth); }
-  // Returns how many there are to be, beside `input_bytes` of slots.
+  // Returns how many snapshots go with `input_bytes` of cached inputs.
   Index reserve_snapshots(Index input_bytes, Index snapshot_bytes);
   void forget(Slot slot);
 
   void build(const Pass& pass);
-  // Says which rows are in play, by their index in the pass. They are counted by their place here.
+  // Sets the active rows, as indices into the pass. DeltaStep::row then indexes this list.
   void select_rows(std::span<const Index> rows);
-  // Notes that the moves were made for one more layer.
+  // Call this once a recurrent layer has run moves().
   void finish_layer();
 
   [[nodiscard]] std::span<const DeltaMove> moves() const { return moves_; }
@@ -45,7 +45,7 @@ class DeltaWalk {
   };
   struct Snapshot {
     Slot slot = kNoSlot;
-    Index layers = 0;  // that it has
+    Index layers = 0;  // for which it holds a state
     Index last_use = 0;
   };
 

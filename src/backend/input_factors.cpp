@@ -5,11 +5,11 @@
 
 namespace sayso {
 
-// Rounding error grows with the lengths of the whole row and the whole column. A model's huge
-// activations have tiny weights, so a factor that grows with its weights' length shortens the row
-// by more than it lengthens the columns. The power 0.7 drifted least on SmolLM2's 360M and 1.7B
-// together. The sign is random, or a constant row would pile up in one channel; the standard fixes
-// this generator's output.
+// Quantisation error grows with the L2 norms of the whole activation row and weight column. Outlier
+// activations have tiny weights, so a factor that grows with its channel's weight norm shrinks the
+// row by more than it grows the columns. The power 0.7 drifted least on SmolLM2's 360M and 1.7B
+// together. The sign is random, or the Hadamard rotation would pile a constant row up in one
+// channel; the standard fixes this generator's output.
 void choose_input_factors(const LinearSpec& spec, Index columns,
                           const std::function<void(Index, float*)>& decode,
                           std::span<float> factors) {

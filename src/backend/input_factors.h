@@ -6,8 +6,8 @@
 
 namespace sayso {
 
-// Before an int8 product rotates both sides, each input of a linear is multiplied by a factor and
-// its weights are divided by it. `decode(column, out)` gives one weight for each factor.
+// SmoothQuant-style scaling without calibration: before the Hadamard rotation, each input channel
+// is multiplied by a factor and its weights divided by it. `decode` gives one output's weights.
 void choose_input_factors(const LinearSpec& spec, Index columns,
                           const std::function<void(Index, float*)>& decode,
                           std::span<float> factors);

@@ -7,11 +7,11 @@
 
 namespace sayso {
 
-// Lists the pages of keys that some of a pass's rows attend to. Neighbouring rows share a page for
-// as long as their paths agree on it, so a common prefix is read once for all of them.
+// Lists the pages of KV slots that some of a pass's rows attend to. Neighbouring rows share a page
+// while their paths in the token tree agree on it, so a common prefix is read once for all.
 class KeyPages {
  public:
-  // `rows` are indices into the pass. The pages count rows by their place in that list.
+  // `rows` are indices into the pass. KeyPage::first_row and end_row index this list.
   void build(const Pass& pass, std::span<const Index> rows);
 
   [[nodiscard]] std::span<const KeyPage> pages() const { return pages_; }

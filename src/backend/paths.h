@@ -2,7 +2,7 @@
 
 #include "base/types.h"
 
-// A pass's trees as kernels take them, in plain data that any processor can read.
+// A pass's token trees as kernels take them, in plain data for both CPU and GPU.
 namespace sayso {
 
 // Attention sums over pages of keys that start at multiples of this position, so the order of a
@@ -17,16 +17,16 @@ struct KeyPage {
   std::int32_t slots[kPageKeys];
 };
 
-// One token of a delta rule's path.
+// One token's step of the gated delta rule.
 struct DeltaStep {
-  std::int32_t slots[4];  // its last ancestors and itself; negative before the path's start
+  std::int32_t slots[4];  // KV slots of 3 ancestors and itself, for the convolution; < 0 if none
   std::int32_t row;       // of the output, or negative if only the state is wanted
 };
 
-// What happens next to a delta rule's state. Kept states are numbered: a stack's first, then the
-// snapshots.
+// One operation on a delta rule's state. Saved states are numbered: first the stack of the tree
+// walk, then the snapshots.
 struct DeltaMove {
-  static constexpr Index kStackDepth = 24;  // a lighter branch has under half of the tokens
+  static constexpr Index kStackDepth = 24;  // each level at least halves the subtree
 
   enum Kind { clear, load, save, advance };
   Kind kind;
@@ -34,7 +34,7 @@ struct DeltaMove {
   Index count = 0;  // of steps
 };
 
-// Below this the state is as good as gone, and would turn denormal.
+// A floor on log(decay): below it the state is as good as gone, and would become denormal.
 inline constexpr float kLeastLogDecay = -40;
 
 }  // namespace sayso

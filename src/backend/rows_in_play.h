@@ -6,7 +6,8 @@
 
 namespace sayso {
 
-// The rows of a pass that are still being computed. A row's place is its index among those.
+// A pass's active rows: those not yet dropped by an early exit. A row's "place" is its index among
+// them, and so its row in the activation matrices.
 class RowsInPlay {
  public:
   void begin(const Pass& pass);
@@ -19,7 +20,7 @@ class RowsInPlay {
     return std::ranges::lower_bound(rows_, row) - rows_.begin();
   }
 
-  // Whether the layer at hand is the one that the tap reads.
+  // Whether the current layer is the one whose hidden state the tap reads.
   [[nodiscard]] bool is_due(const Pass::Tap& tap) const { return tap.layers == layers_done_ + 1; }
 
   // See Backend for these two. They return whether any row was dropped, and then old_places() says

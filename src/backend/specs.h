@@ -22,7 +22,7 @@ using Attention = Opaque<struct AttentionTag>;    // see AttentionSpec
 using Recurrence = Opaque<struct RecurrenceTag>;  // see RecurrenceSpec
 using Experts = Opaque<struct ExpertsTag>;        // see ExpertsSpec
 
-// RMS normalisation. Without gains it does nothing.
+// RMS normalisation. `gains` are its weights, and without them it does nothing.
 struct Norm {
   std::vector<float> gains;
   float epsilon = 0;
@@ -57,43 +57,43 @@ struct LinearSpec {
   };
 
   Norm norm;
-  std::vector<Part> parts;  // their outputs lie side by side, unless one gates the other
+  std::vector<Part> parts;  // fused projections: outputs side by side, or a GLU's gate and up
   Activation activation = Activation::none;
   Bounds input_bounds = {};
   Bounds output_bounds = {};
 
   [[nodiscard]] Index inputs() const { return parts.front().weights.width; }
-  // The gain that can go into an input's weights. A clamp between the two keeps it out.
+  // The norm's gain to fold into an input channel's weights; 1 if a clamp lies between the two.
   [[nodiscard]] float folded_gain(Index input) const {
     return !input_bounds.clamps() && input < std::ssize(norm.gains) ? norm.gains[input] : 1;
   }
 };
 
-// One layer's grouped-query attention, with rotary positions on the pairs (i, i + pairs).
+// One layer's grouped-query attention, with RoPE on the dimension pairs (i, i + pairs).
 struct AttentionSpec {
   Index heads = 0;
   Index key_heads = 0;
   Index head_dim = 0;
-  Norm query_norm;                         // per head, before the rotation
+  Norm query_norm;                         // per head, before RoPE
   Norm key_norm;                           // likewise
   std::vector<float> frequencies;          // [pairs], radians per position
-  const Attention* shares_with = nullptr;  // an earlier layer, whose store this one uses
+  const Attention* shares_with = nullptr;  // an earlier layer, whose KV cache this one uses
   float scale = 0;                         // of the scores; 0 for 1 / sqrt(head_dim)
-  Index window = 0;      // a row sees itself, or its run, and window - 1 tokens before; 0 for all
-  Norm value_norm = {};  // per head
-  bool values_are_keys = false;  // before their norm and rotation; the rows then hold keys alone
-  std::vector<Index> axes = {};  // [pairs], which of a row's shifts each takes; empty for the first
-  bool sees_runs = true;         // if not, only the rows of a canvas see ahead
+  Index window = 0;  // sliding window, from the row or its bidirectional run's start; 0 for none
+  Norm value_norm = {};          // per head
+  bool values_are_keys = false;  // V is K before its norm and RoPE; the rows then hold K alone
+  std::vector<Index> axes = {};  // [pairs], each one's M-RoPE axis in Row::shifts; empty for 0
+  bool sees_runs = true;         // attends bidirectionally within runs; if not, only on a canvas
 
   [[nodiscard]] float score_scale() const {
     return scale != 0 ? scale : 1 / std::sqrt(static_cast<float>(head_dim));
   }
-  // Where a row's values start, when they share it with the keys.
+  // The column at which V starts in a fused [K, V] row.
   [[nodiscard]] Index values_at() const { return values_are_keys ? 0 : key_heads * head_dim; }
 };
 
-// Attention of each row of a pass to itself and the few before it, with a learned key added for
-// each distance. Scores s become cap * tanh(s / cap).
+// Local causal attention over the pass as one sequence, with a learned relative-position key added
+// for each distance. Scores s are soft-capped to cap * tanh(s / cap).
 struct NearbySpec {
   Index heads = 0;
   std::vector<float> query_scales = {};  // [head_dim]
@@ -102,14 +102,14 @@ struct NearbySpec {
   float cap = 0;
 };
 
-// silu(norm(x)) of a causal convolution of each channel along the rows of a pass.
+// silu(norm(x)) of a depthwise causal convolution along the rows of a pass.
 struct ConvolutionSpec {
   std::vector<float> filters;  // [tap, channel]; the last tap is the row's own
   Norm norm;
 };
 
-// One layer's gated delta rule. Its input rows hold [queries, keys, values] of every head, and
-// then for each value head the logit of its write strength and, after those, of its decay.
+// One layer's gated delta rule. Its input rows hold [queries, keys, values] of every head, and then
+// for each value head the logit of its write strength (beta) and, after those, of its decay.
 struct RecurrenceSpec {
   static constexpr Index kMostTaps = 4;
 
@@ -133,12 +133,12 @@ struct RecurrenceSpec {
   void check(Index largest_head) const;  // throws unless a back end with that limit can run it
 };
 
-// A mixture of GeGLU experts. Their weights are read where they lie in the checkpoint.
+// A mixture of GeGLU experts. Their weights are read straight from the checkpoint.
 struct ExpertsSpec {
   Norm router_norm;
   Tensor router;  // [expert, width]
   Index chosen = 0;
-  std::vector<float> scales = {};  // by expert, on its share of the chosen ones' softmax
+  std::vector<float> scales = {};  // by expert, multiplies its routing weight
   Norm norm = {};
   struct Expert {
     Tensor gate;  // [hidden, width]
@@ -153,7 +153,7 @@ struct Lookup {
   float scale = 1;
   Index stride = 1;
   Index offset = 0;
-  bool yields_to_towers = true;  // a row that has an embedding gets that, unscaled
+  bool yields_to_towers = true;  // a row with an image or audio embedding gets that, unscaled
 };
 
 // sum = (sum + norm(x)) * scale.

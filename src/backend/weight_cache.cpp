@@ -40,7 +40,7 @@ Index padded(std::uint64_t size) {
   return round_up(static_cast<Index>(size), kAlignment);
 }
 
-// Drafts that killed writers left. The caller holds the lock, so none is in use.
+// Temporary files that killed writers left. The caller holds the lock, so none is in use.
 void remove_drafts(const fs::path& file) {
   std::error_code ignored;
   for (const fs::path& other : fs::directory_iterator(file.parent_path(), ignored)) {

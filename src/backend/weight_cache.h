@@ -24,8 +24,8 @@ class WeightCache {
 
   std::function<void()> after_fill = [] {};
 
-  // If this is set, it is told each block's name and size, and the blocks are null. So a model can
-  // be weighed without packing it.
+  // If set, get() only reports each block's name and size to it, and returns null. That measures a
+  // model's memory without packing it.
   std::function<void(std::string_view, Index)> only_note;
 
   [[nodiscard]] bool empty() const { return blocks_.empty(); }

@@ -7,7 +7,7 @@
 
 namespace sayso::cpu {
 
-// The store of keys and values, and the attention of all layers over it.
+// The KV cache, with one slot per token, and every layer's attention over it.
 class AttentionStore {
  public:
   AttentionStore(Workspace& workspace, const AttentionKernels& kernels);
@@ -18,7 +18,7 @@ class AttentionStore {
   [[nodiscard]] std::vector<float> export_slot(Slot slot) const;
   void import_slot(Slot slot, std::span<const float> contents);
 
-  // Call this whenever the rows in play have changed.
+  // Call this whenever the set of active rows has changed.
   void select_rows();
   void write_cache(const Attention& handle, const Matrix& keys_values);
   void write_cache(const Attention& handle, const Matrix& keys, const Matrix& values,
@@ -35,7 +35,7 @@ class AttentionStore {
     AttentionSpec spec;
     const Rotation* rotation;
     Index record_bytes;
-    Index offset;  // of its first record within a slot's bytes
+    Index offset;  // of its first KV record within a slot's bytes
   };
   struct Handle;
 
@@ -44,14 +44,14 @@ class AttentionStore {
 
   const Workspace& workspace_;
   const AttentionKernels& kernels_;
-  std::deque<Rotation> rotations_;  // layers that turn alike share one
+  std::deque<Rotation> rotations_;  // RoPE tables, shared by layers with the same frequencies
   std::deque<Layer> layers_;
   Index bytes_per_slot_ = 0;
   Mapping store_;  // [group of slots][layer][head][slot in group][record]
 
-  std::vector<std::int32_t> origins_;          // by row: its position, or where its run starts
-  std::vector<std::int32_t> horizons_;         // by row, the last position that it sees
-  std::vector<std::int32_t> causal_horizons_;  // likewise, in a layer that sees no runs
+  std::vector<std::int32_t> origins_;          // by row: where its sliding window is anchored
+  std::vector<std::int32_t> horizons_;         // by row: the last position that it attends to
+  std::vector<std::int32_t> causal_horizons_;  // likewise, in a layer that is always causal
   KeyPages pages_;
 };
 

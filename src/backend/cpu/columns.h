@@ -4,9 +4,9 @@
 
 namespace sayso::cpu {
 
-// Lays a linear's outputs out in panels. Stacked parts follow one another. Where one gates the
-// other, each panel holds 32 gates and then their 32 values, so that one thread has both. Spare
-// columns are zero.
+// Lays a linear layer's output channels (columns) out in GEMM panels. Fused projections follow one
+// another. For a GLU, each panel holds 32 gates and then their 32 values, so that one thread has
+// both. Padding columns are zero.
 class Columns {
  public:
   explicit Columns(LinearSpec spec);
@@ -20,11 +20,11 @@ class Columns {
   // out = clamp(norm(x)), with zeros up to width().
   void prepare(const Workspace& workspace, const float* x, float* out) const;
 
-  // The end of a panel's product, for the rows from `first_row` on. The scales are left unset.
+  // The GEMM epilogue of a panel, for the rows from `first_row` on. The scales are left unset.
   [[nodiscard]] Finish finish(Index panel, Matrix& out, Index first_row, bool add) const;
 
  private:
-  // The part and its row that give a column. The part is null for a spare column.
+  // The projection and the weight row that give a column. The projection is null for padding.
   [[nodiscard]] std::pair<const LinearSpec::Part*, Index> source(Index column) const;
   [[nodiscard]] bool gated() const { return is_gated(spec_.activation); }
 

@@ -203,7 +203,7 @@ class CpuBackend final : public Backend {
   }
 
   void apply(const Linear& linear, const Rows& in, Rows& out, bool add) {
-    if (row_count() == 0) return;  // the last layer of a slice that nobody reads
+    if (row_count() == 0) return;  // the last layer of a batch whose logits nobody reads
     static_cast<const CpuLinear&>(linear).apply(matrix(in), row_count(), matrix(out), add);
   }
 

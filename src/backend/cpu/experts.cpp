@@ -6,7 +6,7 @@
 
 #include "base/parallel.h"
 
-// The shared scratch holds the normalised rows as floats, then as words, then each use's output.
+// The shared scratch holds the normalised rows as floats, then as int16, then the experts' outputs.
 namespace sayso::cpu {
 
 CpuExperts::CpuExperts(ExpertsSpec spec, Workspace& workspace, WeightCache* cache)
@@ -47,7 +47,7 @@ void CpuExperts::find_scales(float* out) const {
   });
 }
 
-// The softmax over all experts, cut to the chosen ones and scaled back to 1, is their own softmax.
+// A softmax over all experts, renormalised over the top k, equals a softmax over the top k alone.
 void CpuExperts::route(const float* row, float* scratch, Choice* choices) const {
   const Index experts = spec_.router.rows;
   float* logits = scratch + width_;
@@ -172,7 +172,7 @@ void CpuExperts::apply(const Matrix& in, Matrix& out) const {
     }
   });
 
-  // In order of rank, whichever thread had which expert.
+  // Summed in top-k order, so that the result does not depend on which thread ran which expert.
   for_each_item(workspace_.threads, rows, [&](Index row, int /*thread*/) {
     float* sum = out.row(row);
     std::fill_n(sum, out.width, 0.0F);

@@ -5,17 +5,17 @@
 
 namespace sayso::cpu {
 
-// A mixture of experts whose weights stay in their blocks in the mapped file. A pass decodes each
-// chosen expert once, four rows at a time, for all of the rows that chose it.
+// A mixture of experts whose weights stay block-quantised in the mapped file. A pass dequantises
+// each chosen expert once, four weight rows at a time, for all of the tokens routed to it.
 class CpuExperts final : public Experts {
  public:
-  // With a cache, which keeps each weight row's scale, products are int16. Without, float32.
+  // With a cache, which keeps each weight row's scale, matmuls are int16. Without, float32.
   CpuExperts(ExpertsSpec spec, Workspace& workspace, WeightCache* cache);
 
   void apply(const Matrix& in, Matrix& out) const;
 
  private:
-  // Some rows as a product takes them: as floats, and at the default precision as words too.
+  // The input rows of one matmul: as floats, and at the default precision as int16 too.
   struct Operands {
     static constexpr Index kMost = 48;  // at once, so that they stay in the second-level cache
 
@@ -43,7 +43,7 @@ class CpuExperts final : public Experts {
   std::vector<float> router_;      // [expert, width]
   const float* scales_ = nullptr;  // [expert][gate's rows, up's, down's], each padded
 
-  // A use is one of a row's choices: row * chosen + its rank.
+  // A "use" is one (token, expert) assignment, numbered row * top_k + its rank in the top k.
   mutable std::vector<Choice> choices_;  // by use
   mutable std::vector<Index> uses_;      // sorted by expert
   mutable std::vector<float> row_scales_;

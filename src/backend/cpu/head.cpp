@@ -8,7 +8,7 @@
 namespace sayso::cpu {
 namespace {
 
-// The vocabulary is summed in fixed chunks and then in order, whichever thread had which chunk.
+// The log-sum-exp is taken in fixed chunks of the vocabulary, so threading cannot change its bits.
 constexpr Index kChunk = kWidthStep;
 constexpr Index kDecoded = 8;  // tokens at a time: they stay in the cache
 constexpr float kAbsent = -1e30F;
@@ -20,7 +20,7 @@ void read_candidates(const Workspace& workspace, const Tensor& weights, float ca
     decode_padded(workspace.kernels(), weights, read.candidates[i], scratch);
     workspace.kernels().multiply_f32(normed, 0, 1, scratch, 1, width, &read.logits[i], 0);
     if (cap == 0) continue;
-    std::fill_n(scratch, kChunk, read.logits[i]);  // the vector code's bits, as for the vocabulary
+    std::fill_n(scratch, kChunk, read.logits[i]);  // the vector kernel, to match the full logits
     workspace.kernels().soften(scratch, cap);
     read.logits[i] = scratch[0];
   }
@@ -84,7 +84,7 @@ void read_head(const Workspace& workspace, const Norm& norm, const Tensor& weigh
     read_candidates(workspace, weights, cap, normed, normed + width, reads[index]);
   });
 
-  // Each row meets the whole head once, however many reads it has.
+  // Each row is multiplied by the whole output head once, however many reads it has.
   std::vector<const Pass::Read*> wide;
   std::map<Index, const Pass::Read*> by_row;
   for (const Pass::Read& read : reads) {

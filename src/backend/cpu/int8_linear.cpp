@@ -39,7 +39,7 @@ class Int8Linear final : public CpuLinear {
   void apply(const Matrix& in, Index rows, Matrix& out, bool add) const override {
     const Kernels& kernels = workspace_.kernels();
     const Index width = columns_.width();
-    float* scales = workspace_.shared.part();  // [rows], then the rounded rows
+    float* scales = workspace_.shared.part();  // [rows], then the quantised rows
     auto* rounded = reinterpret_cast<std::int8_t*>(scales + round_up(workspace_.max_rows, 16));
     const Index pitch = kernels.takes_whole_rows ? width : kRowPitch;
     const Index chunk_stride = kernels.takes_whole_rows ? chunk_of(width) : rows * kRowPitch;
@@ -49,7 +49,7 @@ class Int8Linear final : public CpuLinear {
       if (clamps) columns_.prepare(workspace_, in.row(row), scratch + width);
       scales[row] = kernels.round_row(clamps ? scratch + width : in.row(row), factors_, width,
                                       scratch, rounded + row * pitch, chunk_stride);
-      const Norm& norm = columns_.spec().norm;  // its gains are in the weights
+      const Norm& norm = columns_.spec().norm;  // its gains are folded into the weights
       if (!norm.gains.empty() && !clamps) {
         scales[row] *= kernels.inverse_rms(in.row(row), in.width, norm.epsilon);
       }
@@ -125,7 +125,7 @@ class Int8Linear final : public CpuLinear {
 
   Columns columns_;
   const Workspace& workspace_;
-  const float* factors_ = nullptr;  // by input
+  const float* factors_ = nullptr;  // by input channel; see choose_input_factors
   const std::byte* packed_ = nullptr;
 };
 

@@ -10,7 +10,7 @@ struct CpuLinear : Linear {
   virtual void apply(const Matrix& in, Index rows, Matrix& out, bool add) const = 0;
 };
 
-// Rotated and rounded weights, packed once and kept in the cache.
+// Hadamard-rotated int8 weights, packed once and kept in the weight cache.
 std::unique_ptr<CpuLinear> make_int8_linear(const LinearSpec& spec, Workspace& workspace,
                                             WeightCache& cache);
 

@@ -2,7 +2,7 @@
 
 #include "backend/cpu/workspace.h"
 
-// The operations that mix a row with the few before it in the pass. See Backend.
+// Local attention and causal convolution, which take the pass as one sequence. See Backend.
 namespace sayso::cpu {
 
 void attend_nearby(const Workspace& workspace, const NearbySpec& spec, const Matrix& keys,

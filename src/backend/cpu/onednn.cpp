@@ -10,7 +10,7 @@ namespace sayso::cpu {
 namespace {
 using dnnl::memory;
 
-// oneDNN generates code for each shape of product.
+// oneDNN generates code for each GEMM shape.
 class Product {
  public:
   Product(const dnnl::engine& engine, Index rows, Index width) {

@@ -4,7 +4,7 @@
 
 namespace sayso::cpu {
 
-// The AVX-512 VNNI kernels, with the int8 sums taken by oneDNN, which can use AMX. The sums are
+// The AVX-512 VNNI kernels, with the int8 GEMM done by oneDNN, which can use AMX. The sums are
 // exact and its blocked layout is our panel, so the bits are the same.
 const Kernels& onednn_kernels();
 

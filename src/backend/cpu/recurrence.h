@@ -7,14 +7,14 @@
 
 namespace sayso::cpu {
 
-// The stored inputs of all delta-rule layers, their snapshots, and the rule over them.
+// The gated delta rule of all layers, with each token's cached inputs and the state snapshots.
 class RecurrenceStore {
  public:
   RecurrenceStore(Workspace& workspace, const DeltaKernels& kernels)
       : workspace_(workspace), kernels_(kernels) {}
 
   std::unique_ptr<Recurrence> add_layer(const RecurrenceSpec& spec);
-  // With each slot's share of the room for snapshots.
+  // Per token (KV slot), including its share of the snapshots' memory.
   [[nodiscard]] Index bytes_per_slot() const {
     return record_bytes_ + record_bytes_ / DeltaWalk::kSnapshotShare;
   }
@@ -23,7 +23,7 @@ class RecurrenceStore {
   void import_slot(Slot slot, std::span<const float> contents);     // from their end
 
   void begin();
-  void select_rows();  // whenever the rows in play have changed
+  void select_rows();  // whenever the set of active rows has changed
   void write_cache(const Recurrence& handle, const Matrix& inputs);
   void recur(const Recurrence& handle, Matrix& out);
 

@@ -2,7 +2,7 @@
 
 #include "backend/cpu/workspace.h"
 
-// The back end's light operations, over the rows in play. See Backend for what each one does.
+// The back end's cheap per-row operations, over the active rows. See Backend for what each does.
 namespace sayso::cpu {
 
 void import_rows(const Workspace& workspace, std::span<const float> values, Matrix& out);

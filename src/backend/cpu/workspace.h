@@ -69,7 +69,7 @@ struct Workspace : RowsInPlay {
   }
 };
 
-// Runs `work(row, scratch)` for each row in play.
+// Runs `work(row, scratch)` for each active row.
 template <class Work>
 void for_each_row(const Workspace& workspace, const Work& work) {
   for_each_item(workspace.threads, workspace.row_count(),

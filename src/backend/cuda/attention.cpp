@@ -10,7 +10,7 @@ struct AttentionStore::Layer final : Attention {
   HeadTurn query_turn = {};
   HeadTurn key_turn = {};
   RmsNorm value_norm;
-  const Slots::Part* records = nullptr;  // none for attention within runs
+  const Slots::Part* records = nullptr;  // null for attention without a KV cache
 };
 
 std::unique_ptr<Attention> AttentionStore::add_layer(const AttentionSpec& spec) {
@@ -37,7 +37,7 @@ void AttentionStore::select_rows() {
   for (auto& [kind, reach] : reaches_) reach.current = false;
 }
 
-// A row's place stands in for its slot.
+// There is no KV cache here, so the pages hold indices of active rows where KV slots would be.
 std::vector<KeyPage> AttentionStore::pages_of_runs() const {
   std::vector<KeyPage> pages;
   for (Index first = 0, end = 0; first < workspace_.row_count(); first = end) {

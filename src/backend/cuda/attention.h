@@ -5,14 +5,14 @@
 
 namespace sayso::cuda {
 
-// The attention of all layers over their keys and values, which are halves, or floats when exact.
+// The KV cache, in fp16 or at full precision in float32, and every layer's attention over it.
 class AttentionStore {
  public:
   explicit AttentionStore(Workspace& workspace) : slots(workspace), workspace_(workspace) {}
 
   std::unique_ptr<Attention> add_layer(const AttentionSpec& spec);
 
-  // Call this whenever the rows in play have changed.
+  // Call this whenever the set of active rows has changed.
   void select_rows();
   void write_cache(const Attention& handle, Matrix keys_values);
   void write_cache(const Attention& handle, Matrix keys, Matrix values);
@@ -23,7 +23,7 @@ class AttentionStore {
 
  private:
   struct Layer;
-  // The pages that each tile of queries sees, on the GPU. Layers of one kind share them.
+  // The KV pages that each tile of queries attends to, on the GPU. Layers of one kind share them.
   struct Reach {
     Buffer pages;
     Buffer lists;
@@ -38,7 +38,7 @@ class AttentionStore {
   Workspace& workspace_;
   KeyPages pages_;
   bool pages_current_ = false;
-  std::map<std::tuple<Index, Index, bool>, Reach> reaches_;  // by group, window, and within runs
+  std::map<std::tuple<Index, Index, bool>, Reach> reaches_;  // by GQA group, window, cacheless
 };
 
 }  // namespace sayso::cuda

@@ -21,7 +21,7 @@ const GpuTable& on_gpu(const Table& table) {
   return static_cast<const GpuTable&>(table);
 }
 
-// Operations only queue work. The host waits where it needs values: for taps, reads and exports.
+// Operations only queue work. The host waits only for hidden states, logits and exports.
 class CudaBackend final : public Backend {
  public:
   CudaBackend(std::unique_ptr<Gpu> gpu, const Options& options, WeightCache* cache)
@@ -63,7 +63,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] Index bytes_per_slot() const override {
     return attention_.slots.bytes_per_slot() + recurrence_.bytes_per_slot();
   }
-  // Half of what the weights leave. On a small GPU, a quarter of it all, though more are streamed.
+  // Half of what the weights leave, but at least a quarter of the room: more weights then stream.
   [[nodiscard]] std::optional<Index> room_for_slots() const override {
     const Index room = workspace_.memory.room();
     return std::max((room - workspace_.residence.pending_bytes()) / 2, room / 4);
@@ -202,7 +202,7 @@ class CudaBackend final : public Backend {
     recurrence_.select_rows();
   }
 
-  // On the host, since a sum goes on from one pass to the next.
+  // Sums tapped hidden states on the host, since a sum continues from one pass to the next.
   void serve_taps(const Rows& rows) {
     const Index width = matrix(rows).width;
     tapped_.clear();
@@ -218,7 +218,7 @@ class CudaBackend final : public Backend {
     }
   }
 
-  // By way of the scratch, since one row's new place is another's old one.
+  // Compacts the active rows through scratch, since one row's new index is another's old one.
   void close_gaps(Matrix rows) {
     const View kept = view_of(workspace_.matrix(workspace_.sums, row_count(), rows.width));
     workspace_.for_each_row(
@@ -233,7 +233,7 @@ class CudaBackend final : public Backend {
   RecurrenceStore recurrence_{workspace_};
   std::map<std::string, GpuTable> tables_;  // by name
   Buffer row_infos_;
-  std::vector<float> tapped_;  // [place, width]
+  std::vector<float> tapped_;  // [active row, width]
 };
 
 }  // namespace

@@ -12,8 +12,8 @@ struct Options {
   bool streams_all = false;  // keeps even the weights that fit on the host, to check that path
 };
 
-// With a cache for packed weights, products are int8 and attention is in halves. Without one, all
-// is float32. Throws if there is no GPU to use.
+// With a cache for packed weights, matmuls are int8 and attention is fp16. Without one, all is
+// float32. Throws if there is no GPU to use.
 std::unique_ptr<Backend> make_backend(const Options& options, WeightCache* cache);
 
 }  // namespace sayso::cuda

@@ -35,7 +35,7 @@ GpuExperts::Lists GpuExperts::scratch_lists() const {
   return {{counts, counts + experts_, rows, chosen_}, shares, shares + rows * chosen_};
 }
 
-// Streaming a layer costs more than reading a few of its experts where they lie.
+// For a few experts, reading host memory directly is cheaper than streaming the whole layer in.
 const std::byte* GpuExperts::fetch() const {
   const bool few = 4 * workspace_.row_count() * chosen_ <= experts_;
   return few ? block_.home : workspace_.residence.fetch(block_);

@@ -4,8 +4,8 @@
 
 namespace sayso::cuda {
 
-// A mixture of experts whose weights stay in their stored type. A pass decodes each chosen expert
-// to halves, a tile at a time, for all of the rows that chose it.
+// A mixture of experts whose weights stay in their stored type. A pass dequantises each chosen
+// expert to fp16, a tile at a time, for all of the tokens routed to it.
 class GpuExperts final : public Experts {
  public:
   GpuExperts(const ExpertsSpec& spec, Workspace& workspace);
@@ -15,8 +15,8 @@ class GpuExperts final : public Experts {
  private:
   struct Lists {
     Uses uses;
-    float* shares;  // by use
-    float* scales;  // by row of a product's input
+    float* shares;  // routing weights, by (token, expert) assignment
+    float* scales;  // by row of a matmul's input
   };
 
   [[nodiscard]] Lists scratch_lists() const;

@@ -22,7 +22,7 @@ struct Int8Product {
 // A queue of work on a GPU, which runs in order. This is all that the back end knows of CUDA.
 class Gpu {
  public:
-  enum class Memory { device, host };  // kernels can read both, the host's over the bus
+  enum class Memory { device, host };  // kernels can read both, the host's over PCIe
 
   virtual ~Gpu() = default;
 
@@ -36,15 +36,15 @@ class Gpu {
   virtual void launch(const Kernel& kernel, Grid grid) = 0;
   virtual void multiply(const Int8Product& product) = 0;
 
-  // Copies from Memory::host after the work so far, beside the work that follows.
+  // Copies from Memory::host on a second stream: after the work so far, overlapping what follows.
   virtual void copy_ahead(Bytes from, void* to) = 0;
-  virtual void await_copies() = 0;  // holds back the work that follows
+  virtual void await_copies() = 0;  // later work waits for those copies
 };
 
-// Whether this build has kernels, and this machine a driver and a GPU. It costs nothing if not.
+// Whether this build has kernels, and this machine a driver and a GPU. Cheap when it has not.
 bool has_gpu();
 
-// On the first that CUDA lists. Throws with the reason if it cannot be used.
+// Opens the first CUDA device. Throws with the reason if it cannot be used.
 std::unique_ptr<Gpu> open_gpu();
 
 }  // namespace sayso::cuda

@@ -48,7 +48,7 @@ void GpuLinear::decode(Index output, float* out) const {
   }
 }
 
-// The weights are rounded by the kernel that rounds the rows.
+// The weights are quantised by the same kernel as the activations.
 void GpuLinear::pack(std::byte* out) const {
   const std::span factors(reinterpret_cast<float*>(out + factors_at()), width_);
   choose_input_factors(
@@ -75,8 +75,7 @@ void GpuLinear::pack(std::byte* out) const {
   }
 }
 
-// The rows that pad it hold whatever was there, and their sums are not read. All rows' scales
-// follow them.
+// Padding rows hold garbage, and their sums are not read. All rows' scales follow the int8 rows.
 Int8Product GpuLinear::scratch_product(Index rows) const {
   rows = round_up(rows, kStep);
   return {.rows = workspace_.memory.at_least<std::int8_t>(rows * (width_ + Index{sizeof(float)}),
@@ -116,7 +115,7 @@ void GpuLinear::multiply_f32(Matrix in) const {
 }
 
 void GpuLinear::apply(Matrix in, Matrix out, bool add) const {
-  if (workspace_.row_count() == 0) return;  // the last layer of a slice that nobody reads
+  if (workspace_.row_count() == 0) return;  // the last layer of a batch whose logits nobody reads
   Finish finish{workspace_.sums.data(),        outputs_,         nullptr, nullptr, bias_,
                 range_of(spec_.output_bounds), spec_.activation, add,     out};
   if (workspace_.exact()) {

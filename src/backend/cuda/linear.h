@@ -4,8 +4,8 @@
 
 namespace sayso::cuda {
 
-// In int8, its weights are rotated and rounded once, kept in the cache, and multiplied by cuBLASLt.
-// In float32 they stay as the checkpoint has them. The parts' outputs follow one another.
+// In int8, weights are Hadamard-rotated and quantised once, cached, and multiplied by cuBLASLt. In
+// float32 they stay as in the checkpoint. Fused projections' outputs follow one another.
 class GpuLinear final : public Linear {
  public:
   GpuLinear(LinearSpec spec, Workspace& workspace);

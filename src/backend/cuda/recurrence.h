@@ -5,19 +5,19 @@
 
 namespace sayso::cuda {
 
-// The stored inputs of all delta-rule layers, their snapshots, and the rule over them.
+// The gated delta rule of all layers, with each token's cached inputs and the state snapshots.
 class RecurrenceStore {
  public:
   explicit RecurrenceStore(Workspace& workspace) : slots(workspace), workspace_(workspace) {}
 
   std::unique_ptr<Recurrence> add_layer(const RecurrenceSpec& spec);
-  // With each slot's share of the room for snapshots.
+  // Per token (KV slot), including its share of the snapshots' memory.
   [[nodiscard]] Index bytes_per_slot() const;
   void reserve_slots(Index count);
   void forget(Slot slot) { walk_.forget(slot); }  // when its contents are replaced
 
   void begin();
-  void select_rows();  // whenever the rows in play have changed
+  void select_rows();  // whenever the set of active rows has changed
   void write_cache(const Recurrence& handle, Matrix inputs);
   void recur(const Recurrence& handle, Matrix out);
 

@@ -29,10 +29,10 @@ Index Residence::pending_bytes() const {
   return bytes;
 }
 
-// Takes them out of `blocks`.
+// Picks the blocks to offload to host memory, and takes them out of `blocks`.
 std::vector<Residence::Block*> Residence::choose_for_host(std::vector<Block*>& blocks) const {
   const Index room = memory_.room();
-  const Index for_passes = std::min<Index>(room / 16, 64 << 20);  // their lists and constants
+  const Index for_passes = std::min<Index>(room / 16, 64 << 20);  // for per-pass uploads
   Index excess = size_of(blocks) - (streams_all_ ? 0 : room - for_passes);
   std::vector<Block*> chosen;
   const auto choose = [&](const auto& wanted) {
@@ -50,7 +50,7 @@ std::vector<Residence::Block*> Residence::choose_for_host(std::vector<Block*>& b
   });
   if (excess <= 0 || blocks.empty()) return chosen;
 
-  // Spread over the layers, so that copies run beside the work on what is resident.
+  // Streamed blocks are spread over the layers, so that their copies overlap with compute.
   const Index stage = std::ranges::max(blocks, {}, &Block::size)->size;
   const double share =
       static_cast<double>(excess + 2 * stage) / static_cast<double>(size_of(blocks));
@@ -64,7 +64,7 @@ std::vector<Residence::Block*> Residence::choose_for_host(std::vector<Block*>& b
   return chosen;
 }
 
-// Into one allocation, since each of the GPU's is rounded up to megabytes.
+// All share one allocation, since the GPU rounds each up to megabytes.
 void Residence::move_in(std::span<Block* const> blocks, Gpu::Memory where) {
   const Index size = size_of(blocks);
   if (size == 0) return;

@@ -13,13 +13,13 @@ class Residence {
  public:
   // Weights that are used together.
   struct Block {
-    // Of a table, a pass reads a few rows. So it is the first to go, and is read where it lies.
+    // A pass reads few rows of an embedding table, so it is offloaded first and never streamed.
     bool is_table;
     std::vector<std::pair<Index, StoredBytes>> pieces = {};  // with their offsets, until uploaded
     Index size = 0;
     const std::byte* home = nullptr;  // kernels can always read it there
     bool streamed = false;
-    Block* followed_by = nullptr;  // among the streamed ones, the last time
+    Block* followed_by = nullptr;  // the streamed block that came next in the last pass
 
     Index add(StoredBytes piece);  // returns its offset
   };
@@ -29,10 +29,10 @@ class Residence {
 
   Block& add_block(bool is_table = false) { return blocks_.emplace_back(Block{is_table}); }
   [[nodiscard]] Index pending_bytes() const;
-  // Finds homes for the blocks that have none. Returns all bytes that are on the host.
+  // Places new blocks in device or host memory. Returns all bytes that are on the host.
   Index upload_weights();
 
-  // The block is there for the work that is queued up to the next call.
+  // Streams the block in if need be. The pointer is valid for work queued before the next call.
   const std::byte* fetch(Block& block);
 
  private:
@@ -48,8 +48,8 @@ class Residence {
   std::vector<Buffer> homes_;
   Index host_bytes_ = 0;
 
-  Buffer stages_[2];                 // the first is being filled, and the second is in use
-  const Block* arriving_ = nullptr;  // in the first
+  Buffer stages_[2];                 // double buffer: [0] is being filled, [1] is in use
+  const Block* arriving_ = nullptr;  // in stages_[0]
   Block* last_ = nullptr;            // of the streamed ones
 };
 

@@ -33,7 +33,7 @@ class Numbers {
     return keep("F32", rows, width, {bytes.begin(), bytes.end()});
   }
 
-  // Every float and half ends in an odd byte, and is finite without its exponent's first bit.
+  // Random weights. Clearing one exponent bit of every odd byte keeps all fp32 and fp16 finite.
   Tensor blocks(std::string_view type, Index rows, Index width) {
     std::vector<std::byte> bytes(rows * width * sizeof(float));
     for (std::size_t i = 0; i < bytes.size(); ++i)
@@ -125,7 +125,7 @@ class Exercise {
     }
   }
 
-  // Of the last row, after the others have been dropped.
+  // Reads the last row's logits, after the others have been dropped.
   void read(Pass& pass, Index first, Results& results) {
     const Index last = std::ssize(pass.rows) - 1;
     if (first + last != kRows - 1) return;
@@ -155,7 +155,7 @@ class Exercise {
         [this](const Rows& /*in*/, Rows& out) { backend_.embed_beliefs(*head_, 3, out); });
   }
 
-  // The widths take in every size of rotation.
+  // The widths cover every Hadamard block size.
   void add_linears() {
     using enum Activation;
     for (const auto& [activation, inputs] :
@@ -208,7 +208,7 @@ class Exercise {
   }
 
   // An early row's output is proportional to q . k, and normalising one near zero would magnify its
-  // rounding without bound. Large filters make SiLU's results mostly positive, and so that product.
+  // rounding without bound. Large filters make SiLU's results mostly positive, and so q . k too.
   void add_recurrence() {
     RecurrenceSpec spec{1, 2, 4, 64, kWidth / 4};
     spec.filters = numbers_.matrix(spec.channels(), 4, 4);
@@ -259,10 +259,10 @@ class Exercise {
   std::map<Index, std::unique_ptr<Rows>> in_;  // by width
   std::unique_ptr<Rows> out_ = backend_.make_rows(kWidth);
   std::vector<Operation> on_trees_;
-  std::vector<Operation> on_sequences_;  // which take a pass as one
+  std::vector<Operation> on_sequences_;  // which treat the pass as one sequence
 };
 
-// That of the worst row, since a fault may spoil only one. NaN if there is any.
+// The error of the worst row, since a fault may spoil only one. NaN if any value is NaN.
 double relative_error(std::span<const float> got, std::span<const float> expected) {
   double worst = 0;
   for (std::size_t first = 0; first < got.size(); first += kWidth) {

@@ -6,7 +6,7 @@
 
 namespace sayso::cuda {
 
-// What some layers keep of each token. Each part has memory of its own, as [slot][row][pitch].
+// KV cache or delta-rule inputs, one slot per token. Each part is allocated as [slot][row][pitch].
 class Slots {
  public:
   struct Part {

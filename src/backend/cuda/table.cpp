@@ -55,7 +55,7 @@ void GpuTable::embed(const Lookup& lookup, Matrix out) const {
   decode(sources, lookup.scale, false, out);
 }
 
-// A tile of rows starts at each row that has a belief, and ends before the next that has none.
+// Self-conditioning. Each launch takes up to kTile consecutive rows that have a `belief`.
 void GpuTable::embed_beliefs(float scale, Matrix out) const {
   workspace_.for_each_row(CopyRows{view_of(out), view_of(out), 0});
   for (Index first = 0, count = 0; first < workspace_.row_count();
@@ -91,7 +91,7 @@ Matrix GpuTable::logits_of(Matrix normed, const std::vector<std::int32_t>& place
   return logits;
 }
 
-// Every row meets every candidate of the band, since rows mostly have the same ones.
+// Scores all rows against the union of the band's candidates, since rows mostly have the same ones.
 void GpuTable::read_candidates(Matrix normed, const Band& band, float cap) const {
   std::vector<Token> tokens;
   for (const auto& [place, reads] : band) {

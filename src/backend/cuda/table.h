@@ -4,7 +4,7 @@
 
 namespace sayso::cuda {
 
-// A table in its stored type, and the operations on it. See Backend for what each one does.
+// An embedding table or output head in its stored type. See Backend for what each operation does.
 class GpuTable final : public Table {
  public:
   GpuTable(const Tensor& tensor, Workspace& workspace);
@@ -17,12 +17,12 @@ class GpuTable final : public Table {
   void read_logits(const Norm& norm, float cap, Matrix in) const;
 
  private:
-  // The reads of up to a tile of rows, by place.
+  // The logit reads of up to kTile rows, by index among the active rows.
   using Band = std::map<std::int32_t, std::vector<const Pass::Read*>>;
 
   [[nodiscard]] Stored stored() const;
   void decode(const std::vector<std::int32_t>& sources, float scale, bool add, Matrix out) const;
-  // As [place, token], or with no tokens [place, every token].
+  // Returns [places, tokens], or [places, vocabulary] without tokens. `places` index `normed`.
   [[nodiscard]] Matrix logits_of(Matrix normed, const std::vector<std::int32_t>& places,
                                  const std::vector<Token>& tokens, float cap) const;
   void read_candidates(Matrix normed, const Band& band, float cap) const;

@@ -28,16 +28,16 @@ struct Workspace : RowsInPlay {
   WeightCache* cache;  // without one, everything is float32
   Memory memory;
   Residence residence;
-  Buffer inputs = {};  // scratch: what a product reads,
-  Buffer sums = {};    // what it writes,
+  Buffer inputs = {};  // scratch: a matmul's input,
+  Buffer sums = {};    // its output,
   Buffer spare = {};   // and anything between
-  Buffer routes = {};  // of rows to experts
+  Buffer routes = {};  // expert routing
   Buffer lists[2] = {};
-  const RowInfo* row_infos = nullptr;  // by place
+  const RowInfo* row_infos = nullptr;  // by active row
 
   [[nodiscard]] bool exact() const { return cache == nullptr; }
 
-  // Rows for the tensor cores: halves, or floats when exact, and padded.
+  // Operands for the tensor cores: padded fp16, or float32 at full precision.
   [[nodiscard]] Format format() const { return exact() ? Format::f32 : Format::f16; }
   View operands(Buffer& scratch, Index rows, Index width) const {
     const Index pitch = round_up(width, kDepthStep);

@@ -4,7 +4,7 @@
 
 namespace sayso::cpu::SAYSO_ISA {
 
-// Keeps a NaN, which a minimum or a maximum would not.
+// Propagates NaN, which min and max would not.
 HWY_INLINE Floats clamped(Floats x, float low, float high) {
   x = hn::IfThenElse(x < hn::Set(kF, low), hn::Set(kF, low), x);
   return hn::IfThenElse(x > hn::Set(kF, high), hn::Set(kF, high), x);
@@ -42,8 +42,8 @@ inline void soften(float* x, float cap) {
   }
 }
 
-// GELU falls short of max(x, 0) by a bump in |x| that has vanished at 5. A polynomial gives the
-// bump to within 1e-5. The vectors go through it side by side, since each step waits for the last.
+// GELU(x) = max(x, 0) - bump(|x|), where the bump has vanished at 5. A polynomial gives the bump to
+// within 1e-5. Several vectors are interleaved to hide the latency of its dependent steps.
 template <Index Count>
 HWY_INLINE void gelu(Floats (&x)[Count]) {
   constexpr float kBump[] = {1.55239937e-02F,  -3.75665143e-02F, 3.72489922e-02F,  -1.66269759e-02F,

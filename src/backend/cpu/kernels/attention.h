@@ -4,9 +4,9 @@
 
 namespace sayso::cpu::SAYSO_ISA {
 
-// Attention with one query per vector lane. Keys and values are broadcast, so the softmax never
-// mixes lanes, and a lane that does not see a key adds an exact zero. That is why a row's bits do
-// not depend on its neighbours. Scores are base-2 logarithms throughout.
+// Flash attention with one query per vector lane. Keys and values are broadcast, so the softmax
+// never mixes lanes, and a masked key adds an exact zero. That is why a row's bits do not depend on
+// the rest of the batch. Scores are base-2 logarithms throughout.
 template <class Format>
 class Attender {
  public:
@@ -39,11 +39,11 @@ class Attender {
   }
 
  private:
-  static constexpr float kHidden = -1e30F;   // the score of a key that a lane does not see
-  static constexpr float kNothing = -1e29F;  // the top score of a lane that has seen no key
+  static constexpr float kHidden = -1e30F;   // the score of a masked key
+  static constexpr float kNothing = -1e29F;  // the running maximum before any key is seen
   static constexpr Index kKeyStep = 8;       // keys are processed in multiples of this
 
-  // Narrow tiles are taller, so that there are always enough sums to hide the multiply's latency.
+  // Narrow tiles are taller, so that there are enough accumulators to hide the multiply's latency.
   template <Index Vectors>
   static constexpr Index kHeight = 2 * Vectors <= kTileVectors ? 8 : 4;
 
@@ -91,7 +91,7 @@ class Attender {
     }
   }
 
-  // Gathers the page's records. The last one is repeated to fill a step of keys.
+  // Gathers the page's keys and values. The last one is repeated to pad to a multiple of kKeyStep.
   void load_page(const KeyPage& page) {
     for (Index key = 0; key < (page.count + kKeyStep - 1) / kKeyStep * kKeyStep;
          key += Format::kPerWord) {
@@ -126,7 +126,7 @@ class Attender {
   template <Index Vectors>
   HWY_NOINLINE void add_page(const KeyPage& page, Index lane) {
     Ints visible[Vectors];  // how many of the page's keys each lane sees
-    Ints passed[Vectors];   // and of those, how many have left its window
+    Ints passed[Vectors];   // and of those, how many are behind its sliding window
     Ints most = hn::Zero(kI);
     SAYSO_UNROLL for (Index v = 0; v < Vectors; ++v) {
       const Ints lanes = hn::Iota(kI, lane + v * kLanes);
@@ -142,8 +142,8 @@ class Attender {
     const Index keys = (seen + kKeyStep - 1) / kKeyStep * kKeyStep;
 
     Floats top[Vectors];
-    Floats keep[Vectors];  // the share of what earlier pages gave
-    Floats gain[Vectors];  // and of what this one gives
+    Floats keep[Vectors];  // online softmax: rescales the earlier pages' sum
+    Floats gain[Vectors];  // and this page's
     score(lane, keys, visible, passed, top);
     SAYSO_UNROLL for (Index v = 0; v < Vectors; ++v) {
       const Index at = lane + v * kLanes;
@@ -158,7 +158,7 @@ class Attender {
     mix(lane, keys, keep, gain);
   }
 
-  // A value's scale joins its key's score, so that the weights multiply the integers directly.
+  // A value's scale is folded into its key's score, so the weights multiply raw integer values.
   template <Index Vectors>
   HWY_INLINE void score(Index lane, Index keys, const Ints (&visible)[Vectors],
                         const Ints (&passed)[Vectors], Floats (&top)[Vectors]) {
@@ -242,8 +242,8 @@ class Attender {
   Index earliest_ = INT32_MAX;  // the first position that any lane sees
   alignas(64) std::int32_t starts_[kTaskQueries] = {};
   alignas(64) std::int32_t horizons_[kTaskQueries] = {};
-  alignas(64) float top_[kTaskQueries] = {};    // the largest score so far
-  alignas(64) float total_[kTaskQueries] = {};  // the denominator so far, relative to it
+  alignas(64) float top_[kTaskQueries] = {};    // the running maximum score
+  alignas(64) float total_[kTaskQueries] = {};  // the running softmax denominator
 };
 
 template <class Format>

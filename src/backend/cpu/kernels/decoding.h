@@ -5,7 +5,7 @@
 
 namespace sayso::cpu::SAYSO_ISA {
 
-// The loads that blocks.h needs. They give the compiler's own vectors, which have its operators.
+// The loads that checkpoint/blocks.h needs, as compiler vector types so that operators work.
 template <class Integer>
 struct VectorLanes {
   static constexpr hn::CappedTag<Integer, 16> kTag{};  // the fewest values that share a scale
@@ -54,8 +54,8 @@ struct ToFloats : VectorLanes<std::int32_t> {
   float* out;
 };
 
-// In fixed point, which has twice the lanes of floats and leaves the scales to the integer units.
-// The parts of a value may wrap around, as long as the value fits.
+// Dequantises in int16 fixed point, which has twice the lanes of floats and leaves the scales to
+// the integer units. Intermediate terms may wrap around, as long as the final value fits.
 struct ToInt16 : VectorLanes<std::int16_t> {
   static constexpr int kFractionBits = 23;
 

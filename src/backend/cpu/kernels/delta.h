@@ -10,7 +10,7 @@
 //   S *= decay;  S += k (v - S'k)' * strength;  out = S'q
 namespace sayso::cpu::SAYSO_ISA {
 
-// `Value` is float, or the upper half of one.
+// `Value` is float, or bfloat16.
 template <class Value>
 void store_channels(const float* channels, Index count, std::byte* out) {
   auto* values = reinterpret_cast<Value*>(out);
@@ -60,7 +60,7 @@ class DeltaRule {
   static constexpr Index kColumns = kVectors * kLanes;
   enum Part { kQuery, kKey, kValue, kOut };
 
-  // Tokens' parts are packed closely, or they would crowd a few of the cache's sets.
+  // Packed densely: a wider stride would map the tokens to only a few cache sets.
   [[nodiscard]] float* part(Index token, Part which) const {
     return task_.scratch + (4 * token + which) * pitch_;
   }
@@ -112,7 +112,7 @@ class DeltaRule {
     to_length(1 / __builtin_sqrtf(static_cast<float>(task_.key_dim)), part(t, kQuery));
   }
 
-  // One trip through the block updates it for token t, and takes S'k for the token after.
+  // One sweep over the state block updates it for token t, and computes S'k for the next token.
   template <bool Wanted>
   HWY_INLINE void update(float* state, Index t, Index next, Index column,
                          Floats (&recalled)[kVectors]) const {

@@ -3,11 +3,11 @@
 #include "backend/cpu/kernels/vectors.h"
 
 // The only code that differs between instruction sets: exact dot products within 32-bit lanes.
-// dot_int8 adds four byte products to each lane of `sum`, and dot_int16 two 16-bit products.
-// Where kHalfSums is set, dot_int8 adds two to each half of the lane, and the halves wrap around.
+// dot_int8 adds four byte products to each lane of `sum`, and dot_int16 two 16-bit products. With
+// kHalfSums, a lane is two wrapping int16 partial sums, and dot_int8 adds two to each.
 namespace sayso::cpu::SAYSO_ISA {
 
-Ints widened(Ints halves, Ints multipliers);  // there: the sum of both halves' products
+Ints widened(Ints halves, Ints multipliers);  // pmaddwd on those partial sums
 
 // NOLINTBEGIN(portability-simd-intrinsics)
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)

@@ -2,30 +2,30 @@
 
 #include "backend/cpu/kernels/tile.h"
 
-// Exact int8 products on x86 without VNNI. Its byte multiply gives sums of two products in 16 bits,
-// and widening each of those would take a second multiply. So they are added up in 16 bits for a
-// stretch of inputs, and widened once. Rows and columns are scaled so that this cannot overflow:
+// Exact int8 GEMM on x86 without VNNI. pmaddubsw gives sums of two products in 16 bits, and
+// widening each would take a second multiply. So they accumulate in two int16 "halves" per lane
+// over a "stretch" of 32 inputs, and are widened once. Scaling rules out overflow:
 //
-// - The multiply saturates. A row's byte is at most 255, so it never does if the sum of the two
+// - pmaddubsw saturates. An activation byte is at most 255, so it never does if the sum of the two
 //   weights is within 128.
-// - The 16 products that share a half come to at most the product of both sides' lengths. The rows'
-//   offset may wrap the half around, and is taken out again by the value that it starts from.
+// - The 16 products in a half are bounded by the product of both sides' L2 norms. The activations'
+//   zero point may wrap the half around, and is cancelled by the half's initial value.
 //
-// That alone would cost the weights half a bit. But widening is a multiply, so each half of a
-// column has a small whole multiplier for free, and is scaled to fill those bounds on its own.
+// That alone would cost the weights half a bit. But widening is a multiply (pmaddwd), so the 16
+// weights of each half get a small integer scale for free, and fill those bounds on their own.
 namespace sayso::cpu::SAYSO_ISA {
 
 inline constexpr Index kStretchSteps = 8;
 inline constexpr Index kStretch = 4 * kStretchSteps;
 
-// Rounding adds at most 1 to a pair and 2 to a length, and 154 * 210 fits in 15 bits. A row has one
-// scale for all of its halves, so it gets the longer share.
+// Rounding adds at most 1 to a pair and 2 to an L2 norm, and 154 * 210 fits in 15 bits. Activations
+// have one scale per row, not per half, so they get the larger bound.
 inline constexpr float kLargestPair = 127;
 inline constexpr float kColumnHalf = 152;
 inline constexpr float kRowHalf = 208;
 inline constexpr float kLargestMultiplier = 16;  // the sums of 65,536 inputs then fit in 31 bits
 
-// Gives each lane what `join` makes of `term(values)` over its half of a stretch.
+// Reduces `term(values)` with `join` over the 16 inputs of each half, into that half's lanes.
 template <class Term, class Join>
 HWY_INLINE Floats over_half(const float* x, const Term& term, const Join& join) {
   Floats all = term(hn::LoadU(kF, x));
@@ -40,15 +40,15 @@ HWY_INLINE Floats half_squares(const float* x) {
   return over_half(x, [](Floats v) { return v * v; }, [](Floats a, Floats b) { return a + b; });
 }
 
-// The least step of rounding at which a row keeps within its bound.
+// The smallest quantisation step that keeps each half of a row within kRowHalf.
 HWY_INLINE float least_row_step(const float* x, Index width) {
   Floats squares = hn::Zero(kF);
   for (Index at = 0; at < width; at += kStretch) squares = hn::Max(squares, half_squares(x + at));
   return __builtin_sqrtf(largest_of(squares)) / kRowHalf;
 }
 
-// Divides each half of a column by its multiplier, and returns the step of rounding. Four bytes of
-// `multipliers` serve two stretches, as [half][stretch].
+// Divides each half's weights by its multiplier, and returns the column's quantisation step. Four
+// bytes of `multipliers` serve two stretches, as [half][stretch].
 HWY_INLINE float divide_halves(float* x, Index width, std::int8_t* multipliers) {
   const auto least_steps = [&](Index at) {
     const Floats largest = over_half(
@@ -72,14 +72,13 @@ HWY_INLINE float divide_halves(float* x, Index width, std::int8_t* multipliers) 
   return step;
 }
 
-// What a panel's halves start from, which is minus their product with the rows' offset, and what
-// they are widened by.
+// By column: the halves' initial values, -(zero point * sum of weights), and their multipliers.
 struct Stretch {
   Word starts[kPanel];
   Word multipliers[kPanel];
 };
 
-// Those of a panel's chunk, which has the inputs [first, end).
+// Fills one Stretch for every 32 of a panel's inputs [first, end).
 HWY_INLINE void prepare_stretches(const Word* panel, Index width, Index first, Index end,
                                   Stretch* out) {
   const hn::Repartition<std::int16_t, decltype(kI)> halves;

@@ -13,8 +13,8 @@ inline constexpr Index kWidthStep = 64;
 // Weights are packed in panels of this many outputs; see Kernels::place_column.
 inline constexpr Index kPanel = 64;
 
-// A product goes through its inputs in nearly equal chunks of up to this many. A chunk of a panel
-// and the next, which is being fetched, stay in the second-level cache while all rows pass over it.
+// A GEMM splits its K dimension into nearly equal chunks of up to this many inputs. A panel's chunk
+// and the next, which is being prefetched, stay in L2 while all rows pass over it.
 inline constexpr Index kLargestChunk = 2048;
 
 __attribute__((always_inline)) constexpr Index chunk_of(Index width) {
@@ -22,21 +22,21 @@ __attribute__((always_inline)) constexpr Index chunk_of(Index width) {
   return (width / kWidthStep + chunks - 1) / chunks * kWidthStep;
 }
 
-// Rounded rows lie as [chunk][row][kRowPitch]. A fixed pitch lets one pointer serve a tile's rows,
-// and one that is no power of two spreads them over the cache.
+// Quantised activations are [chunk][row][kRowPitch]. A fixed pitch lets one pointer serve a tile's
+// rows, and one that is no power of two spreads them over the cache sets.
 inline constexpr Index kRowPitch = kLargestChunk + 64;
 
-// Turns a panel's sums, [row][kPanel], into its columns of the output.
+// The GEMM epilogue: turns a panel's accumulators, [row][kPanel], into its columns of the output.
 struct Finish {
   const float* row_scales;            // int8 only, like the next two
   const float* column_scales;         // [kPanel]
-  const std::int32_t* column_totals;  // of the rounded weights: the cost of the rows' offset
+  const std::int32_t* column_totals;  // sums of int8 weights, to cancel the rows' zero point
   const float* bias;                  // [kPanel]
-  bool clamps;                        // to the next two, ahead of the activation
+  bool clamps;                        // to [low, high], before the activation
   float low;
   float high;
   Activation activation;
-  bool add;  // to what the output holds
+  bool add;  // accumulate into `out`
   float* out;
   Index out_stride;
 };
@@ -47,7 +47,7 @@ struct PanelProduct {
   Index row_count;
   Index width;
   const std::int8_t* panel;
-  const std::int8_t* next_panel;  // fetched into the cache meanwhile
+  const std::int8_t* next_panel;  // prefetched meanwhile
   std::int32_t* sums;             // scratch, [row_count][kPanel]
   Finish finish;
 };
@@ -55,8 +55,8 @@ struct PanelProduct {
 inline constexpr Index kMaxHeadDim = 512;
 inline constexpr Index kTaskQueries = 64;
 
-// One head's key and value for one token is a record: these scales, the key, then the value. Both
-// are padded to a multiple of kHeadStep, and are int16 (or float32 for reference).
+// A KV cache record is one head of one token: these scales, the key, then the value. Both are
+// padded to a multiple of kHeadStep, and are int16 (or float32 for reference).
 struct RecordScales {
   float key;
   float log2_value;
@@ -65,7 +65,7 @@ struct RecordScales {
 };
 inline constexpr Index kHeadStep = 32;
 
-// One head's records. Slots come in groups, so that the store's memory is touched in order.
+// One head's records by KV slot (one per token). Slots are grouped, so memory is touched in order.
 struct Records {
   static constexpr Index kGroup = 16;
   std::byte* start;
@@ -77,15 +77,15 @@ struct Records {
   }
 };
 
-// What happens to a query or a key before it is used: an optional norm, then the rotation.
+// What is applied to a query or key head before attention: an optional RMS norm, then RoPE.
 struct HeadTurn {
   Index dim;
-  Index pairs;         // that are rotated
+  Index pairs;         // of dimensions that RoPE rotates
   const float* gains;  // or nullptr
   float epsilon;
 };
 
-// Up to kTaskQueries queries that share one head of keys. Query q of the head is row q / group.
+// Up to kTaskQueries queries that share one KV head. Query q belongs to row q / group.
 struct AttentionTask {
   Index first_query;
   Index query_count;
@@ -97,8 +97,8 @@ struct AttentionTask {
   HeadTurn turn;
   const float* angles;  // [row][cosines, sines]
   float scale;
-  const std::int32_t* origins;   // [row], the position from which its window reaches back
-  const std::int32_t* horizons;  // [row], the last position that it sees
+  const std::int32_t* origins;   // [row], the position that anchors its sliding window
+  const std::int32_t* horizons;  // [row], the last position that it attends to
   Index window;
   const KeyPage* pages;  // in order of position along every path
   Index page_count;
@@ -108,7 +108,7 @@ struct AttentionTask {
 inline constexpr Index kAttentionScratch =
     (2 * (kTaskQueries + kPageKeys) * kMaxHeadDim) + kPageKeys * kTaskQueries;
 
-// One head of a run of rows that see each other and nothing else.
+// One head of bidirectional attention over a run of consecutive rows, without the KV cache.
 struct RunAttention {
   Index rows;
   Index dim;
@@ -131,8 +131,8 @@ struct AttentionKernels {
   void (*attend)(const AttentionTask& task);
 };
 
-// Some consecutive tokens of one value head. A token's record holds each value head's write
-// strength and decay as floats, and from `inputs_at` its channels before the convolution.
+// The gated delta rule on consecutive tokens of one value head. A token's record holds each value
+// head's beta and decay as floats, and from `inputs_at` its channels before the convolution.
 struct DeltaTask {
   const DeltaStep* steps;
   Index step_count;
@@ -141,7 +141,7 @@ struct DeltaTask {
   const float* filters;  // [tap][channel], with room for a vector past the end
   Index channels;
   Index head;
-  Index query_at;  // channels, like the next two
+  Index query_at;  // channel offsets, like the next two
   Index key_at;
   Index value_at;
   Index key_dim;
@@ -162,14 +162,14 @@ struct DeltaKernels {
   void (*advance)(const DeltaTask& task);
 };
 
-// Vector code for a quantised type. `count` values are a whole number of blocks.
+// Dequantisers for one block format. `count` values are a whole number of blocks.
 struct BlockDecoder {
   void (*to_floats)(const std::byte* blocks, Index count, float* out);
   void (*to_int16)(const std::byte* blocks, Index count, float factor,
                    std::int16_t* out);  // rounded
 };
 
-// Rows times four columns, all int16 with lengths of 32000 or less, so that no sum overflows.
+// An int16 GEMM of rows by four columns. All have L2 norms of at most 32000, so no sum overflows.
 struct WordProduct {
   const std::int16_t* const* rows;
   const float* row_scales;
@@ -179,7 +179,7 @@ struct WordProduct {
   const float* column_scales;
   float* out;  // [row][4]
   Index out_stride;
-  const std::byte* upcoming;  // fetched into the cache meanwhile
+  const std::byte* upcoming;  // prefetched meanwhile
   Index upcoming_bytes;
 };
 
@@ -187,14 +187,14 @@ struct Kernels {
   // 1 / sqrt(mean(x^2) + epsilon).
   float (*inverse_rms)(const float* x, Index width, float epsilon);
   void (*layer_norm)(float* x, Index width, const float* gains, const float* bias, float epsilon);
-  // Multiplies by `factors`, rotates and rounds to [-127, 127]. Returns the scale. A row gets 128
-  // added where the processor multiplies unsigned bytes by signed ones.
+  // Multiplies by `factors`, Hadamard-rotates and quantises to [-127, 127]. Returns the scale.
+  // Activations get a zero point of 128 where the ISA multiplies unsigned bytes by signed ones.
   using Round = float (*)(const float* x, const float* factors, Index width, float* scratch,
                           std::int8_t* out, Index chunk_stride);
   Round round_row;
   Round round_column;
-  Index column_bytes;  // for each kWidthStep inputs. What exceeds them follows the values
-  // Puts a rounded column, which lies in one piece, in its place in a panel.
+  Index column_bytes;  // per kWidthStep inputs: the int8 values, then any multipliers
+  // Packs one contiguous quantised column into a panel.
   void (*place_column)(const std::int8_t* rounded, Index width, Index column, std::int8_t* panel);
   void (*multiply_panel)(const PanelProduct& product);
   bool takes_whole_rows;  // as [row][width], in place of chunks
@@ -206,18 +206,18 @@ struct Kernels {
   void (*finish_f32)(const float* sums, Index rows, const Finish& finish);
 
   const BlockDecoder* (*find_decoder)(std::uint32_t gguf_id);  // nullptr for a type without blocks
-  // The scale at which `x` has a length of 32000 or less.
+  // The int16 quantisation scale that gives `x` an L2 norm of at most 32000.
   float (*word_scale)(const float* x, Index width);
   void (*round_words)(const float* x, Index width, float factor, std::int16_t* out);
   void (*multiply_words)(const WordProduct& product);
   void (*geglu)(float* gates, const float* values, Index width);  // into the gates
 
-  // cap * tanh(x / cap), on kWidthStep values.
+  // Logit soft-capping, cap * tanh(x / cap), on kWidthStep values.
   void (*soften)(float* x, float cap);
   // log(sum(exp(x))) of kWidthStep values.
   float (*log_sum_exp)(const float* x);
 
-  // Returns the turned head, which is in `room` unless there was nothing to do.
+  // Returns the head after its norm and RoPE. That is in `room`, unless there was nothing to do.
   const float* (*apply_rope)(const float* head, const HeadTurn& turn, const float* angles,
                              float* room);
   AttentionKernels attention_int16;

@@ -40,8 +40,8 @@ HWY_INLINE void activate_rows(Index first, Index end, const Finish finish, const
   }
 }
 
-// Applies bias, activation and residual to rows [first, end), whose products `value(row, column)`
-// gives.
+// The GEMM epilogue: bias, activation and residual for rows [first, end). `value(row, column)`
+// gives the matmul's result.
 template <class Value>
 HWY_INLINE void finish_rows(Index first, Index end, const Finish& finish, const Value& value) {
   constexpr auto kKinds = static_cast<Index>(Activation::geglu) + 1;
@@ -77,8 +77,8 @@ inline void finish_f32(const float* sums, Index rows, const Finish& finish) {
 }
 
 // A panel is [chunk][strip of a tile's outputs][input / 4][output][input % 4] bytes, so a tile
-// reads it in order, and a vector holds four inputs of each of several outputs. The half sums'
-// multipliers follow, for all outputs side by side.
+// reads it in order, and a vector holds four inputs of each of several outputs. The multipliers of
+// half_sums.h follow, for all outputs side by side.
 inline void place_column(const std::int8_t* rounded, Index width, Index column,
                          std::int8_t* panel) {
   const Index chunk = chunk_of(width);
@@ -93,13 +93,13 @@ inline void place_column(const std::int8_t* rounded, Index width, Index column,
     __builtin_memcpy(panel + i * kPanel + column * 4, rounded + i, 4);
 }
 
-// Fetches the next chunk a few bytes per step, so that memory and multipliers are busy at once.
+// Prefetches the next chunk a few bytes per step, to overlap memory traffic with the multiplies.
 struct Prefetcher {
   const std::int8_t* at;
   Index pace;
 };
 
-// `stretches` serve the half sums, if any, from this column on.
+// `stretches` start at this column, and are used only with kHalfSums; see half_sums.h.
 template <Index Rows>
 HWY_NOINLINE void multiply_tile(const Word* rows, const Word* weights, const Stretch* stretches,
                                 Index column, Index steps, bool resume, std::int32_t* sums,
@@ -181,7 +181,7 @@ inline void multiply_panel(const PanelProduct& p) {
   }
 }
 
-// Every product has a vector of sums to itself, so its bits do not depend on the tile's shape.
+// Every dot product has its own accumulator vector, so its bits do not depend on the tile's shape.
 template <Index Rows, Index Columns>
 HWY_INLINE void multiply_f32_tile(const float* x, Index x_stride, const float* weights, Index width,
                                   float* out, Index out_stride) {

@@ -3,7 +3,7 @@
 #include "backend/cpu/kernels/norms.h"
 #include "backend/cpu/kernels/tile.h"
 
-// How queries, keys and values are encoded for attention. Int16 multiplies as fast as bfloat16
+// How queries, keys and values are quantised for attention. Int16 multiplies as fast as bfloat16
 // does, on far more processors, and keeps four or five more bits. Float32 is the reference.
 namespace sayso::cpu::SAYSO_ISA {
 
@@ -18,7 +18,7 @@ struct Int16 {
   // A page's sum of 64 weights up to 2^13 times values up to 4095 fits in 31 bits.
   static constexpr float kLog2LargestWeight = 13;
 
-  // With lengths of 32000 or less, no query times any key can overflow.
+  // With L2 norms of at most 32000, no query-key dot product can overflow.
   static float key_scale(const float* x, Index n) {
     return __builtin_sqrtf(sum_of_squares(x, n) + 1e-24F) / 32000;
   }

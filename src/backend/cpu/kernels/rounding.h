@@ -2,14 +2,14 @@
 
 #include "backend/cpu/kernels/half_sums.h"
 
-// From float rows to int8. A few channels of a model's activations are huge, and would leave the
-// rest no precision. An orthogonal rotation of both rows and weights spreads them over a block
-// without changing any product.
+// Quantises float rows to int8. A few activation channels are outliers, and would leave the rest no
+// precision. A Hadamard rotation of both activations and weights spreads them over a block, and
+// being orthogonal, it leaves the matmul's result unchanged.
 namespace sayso::cpu::SAYSO_ISA {
 
 inline constexpr Index kLargestBlock = 512;
 
-// The stages of a Hadamard transform between whole vectors.
+// The butterfly stages of a Hadamard transform between whole vectors.
 template <Index Count>
 HWY_INLINE void butterflies(Floats (&v)[Count]) {
   SAYSO_UNROLL for (Index gap = 1; gap < Count; gap *= 2) {

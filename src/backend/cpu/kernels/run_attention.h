@@ -2,9 +2,9 @@
 
 #include "backend/cpu/kernels/records.h"
 
-// Attention within a short run of rows that all see each other, straight from the float32 rows.
-// Nothing is kept for later passes, and for a sentence the paged kernel would spend most of its
-// time encoding records.
+// Bidirectional attention within a short run of rows, straight from the float32 activations. There
+// is no KV cache: for one sentence, the paged kernel would spend most of its time quantising keys
+// and values.
 namespace sayso::cpu::SAYSO_ISA {
 
 // Writes four rows as [column][4] in rows of kLanes, four columns at a time.
@@ -38,7 +38,7 @@ HWY_INLINE void score_run(const RunAttention& run, const float* queries, float* 
   }
 }
 
-// Turns those into weights, in place, and returns the inverse of their sum.
+// Turns the scores into unnormalised softmax weights, in place. Returns 1 / their sum.
 HWY_INLINE Floats weigh_run(const RunAttention& run, float* scores) {
   const Floats scale = hn::Set(kF, kLog2E * run.scale);
   Floats top = hn::LoadU(kF, scores);

@@ -9,8 +9,7 @@ using Word [[gnu::may_alias]] = std::int32_t;
 
 inline constexpr Index kStrip = kTileVectors * kLanes;  // the outputs of a tile of weights
 
-// A block of a matrix product that stays in registers. Weight products and both halves of
-// attention are built on it.
+// The GEMM microkernel's register tile. Linear layers and both attention matmuls are built on it.
 template <Index Rows, Index Vectors>
 struct Tile {
   Ints sums[Rows][Vectors];
@@ -40,8 +39,8 @@ struct Tile {
     }
   }
 
-  // The sums of `steps` steps, between which both operands advance. Out of line, because GCC spills
-  // the sums inside the loop when a larger function surrounds it.
+  // Accumulates `steps` steps along K, advancing both operands. Out of line, because GCC spills the
+  // accumulators inside the loop when a larger function surrounds it.
   template <Ints (*Dot)(Ints, Ints, Ints)>
   HWY_NOINLINE void multiply(const Word* a, Index a_stride, Index a_step, const Word* b,
                              Index b_step, Index steps) {

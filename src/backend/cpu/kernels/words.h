@@ -2,8 +2,8 @@
 
 #include "backend/cpu/kernels/records.h"
 
-// Int16 products, for weights that are decoded as they are used. Those cannot be rotated, and 16
-// bits leave room for a row's huge channels without that.
+// Int16 GEMM, for expert weights that are dequantised on the fly. Those cannot be Hadamard-rotated,
+// and 16 bits leave room for outlier activation channels without that.
 namespace sayso::cpu::SAYSO_ISA {
 
 inline void round_words(const float* x, Index width, float factor, std::int16_t* out) {

@@ -38,8 +38,8 @@ std::shared_ptr<Object> create(cublasStatus_t (*make)(Object**, Parameters...),
 
 }  // namespace
 
-// The library's matrices lie by column, so ours are transposed to it: sums' = weights * rows'. That
-// is also the one arrangement in which its tensor cores take plain int8 matrices.
+// cuBLASLt is column-major, so it sees our matrices transposed: sums' = weights * rows'. That is
+// also the only layout in which its tensor cores take plain int8 matrices.
 Cublas::Cublas(std::shared_ptr<std::byte> workspace)
     : workspace_(std::move(workspace)),
       handle_(create(SAYSO_CUBLAS(cublasLtCreate), SAYSO_CUBLAS(cublasLtDestroy))),

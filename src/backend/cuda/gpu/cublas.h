@@ -9,7 +9,7 @@
 
 namespace sayso::cuda {
 
-// Int8 products. Their sums are exact, so it does not matter which algorithm a shape gets.
+// Int8 GEMMs. Their sums are exact, so it does not matter which algorithm a shape gets.
 class Cublas {
  public:
   static constexpr Index kWorkspaceBytes = 32 << 20;  // what NVIDIA advises for Hopper

@@ -66,7 +66,7 @@ SAYSO_DEVICE void multiply_fragments(const Fragment& a, std::uint32_t b_left, st
 #if __CUDA_ARCH__ >= 800
       "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
       " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-#else  // Turing goes half as deep
+#else  // Turing's fp16 mma has k = 8, not 16
       "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
       " {%0, %1, %2, %3}, {%4, %5}, {%8}, {%0, %1, %2, %3};\n"
       "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"

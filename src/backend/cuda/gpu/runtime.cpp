@@ -48,7 +48,7 @@ class Stream {
 
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
 
-  void follow(const Stream& other) const {  // as far as that has been filled
+  void follow(const Stream& other) const {  // waits for the work queued there so far
     check(cudaEventRecord(other.mark_.get(), other.get()));
     check(cudaStreamWaitEvent(get(), other.mark_.get()));
   }

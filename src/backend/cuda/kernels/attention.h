@@ -2,11 +2,11 @@
 
 #include "backend/cuda/kernels/tiles.h"
 
-// Attention over trees. A tile of queries goes through the pages of keys that any of them sees, so
-// a shared prefix is read once for all. A key that a query does not see adds an exact zero.
+// Flash attention over token trees. A tile of queries goes through the KV pages that any of them
+// attends to, so a shared prefix is read once for all. A masked key adds an exact zero.
 namespace sayso::cuda {
 
-// A warp turns the head `x` of a row, and hands its values and its padding to `emit(value, index)`.
+// One warp applies the norm and RoPE to head `x`, and hands it, padded, to `emit(value, index)`.
 template <class Emit>
 SAYSO_DEVICE void apply_rope(const float* x, const HeadTurn& turn, const RowInfo& row,
                              const Emit& emit) {
@@ -40,8 +40,8 @@ SAYSO_DEVICE void run(const TurnQueries& k) {
              [&](float x, Index i) { store(x, k.out, row * k.heads + head, i); });
 }
 
-// A weight of zero would not hide a value that is not finite from the rows that do not see it. So
-// it is stored as zero, and spoils its key. So does a key past the format's range.
+// 0 * NaN is NaN, so a value that is not finite would leak into rows that mask it. It is stored as
+// zero, and its key as NaN instead. A key past the format's range becomes NaN too.
 SAYSO_DEVICE void run(const StoreKeys& k) {
   const Index place = block().x;
   const Index head = block().y * kWarps + warp();
@@ -95,9 +95,9 @@ class Attender {
 
  private:
   static_assert(kPageKeys == kTile);
-  static constexpr float kHidden = -1e30F;         // the score of a key that a query does not see
-  static constexpr float kNothing = -1e29F;        // the top score of a query that has seen no key
-  static constexpr float kLog2LargestWeight = 12;  // keeps small weights within a half's range
+  static constexpr float kHidden = -1e30F;         // the score of a masked key
+  static constexpr float kNothing = -1e29F;        // the running maximum before any key is seen
+  static constexpr float kLog2LargestWeight = 12;  // keeps small weights within fp16's range
 
   [[nodiscard]] SAYSO_DEVICE int row_of(int query) const { return (first_query_ + query) / group_; }
   [[nodiscard]] SAYSO_DEVICE Index head_of(int query) const {
@@ -142,7 +142,7 @@ class Attender {
     multiply<Lying::by_depth>(tiles_.keys, tiles_.values, keys, pitch_ - first_value_, mixed_);
   }
 
-  // Turns one query's scores into weights, and brings what earlier pages gave to their scale.
+  // Online softmax: turns one query's scores into weights, and rescales the earlier pages' sums.
   SAYSO_DEVICE void weigh(const KeyPage& page, int lower, Sums<kTile>& scores) {
     const int query = scores.row(lower);
     int first_seen = 0;
@@ -178,8 +178,8 @@ class Attender {
   const int first_query_;
   const int first_value_;
   Sums<kSlab<Value>> mixed_;              // the weighted sum of values so far
-  float tops_[2] = {kNothing, kNothing};  // the largest score so far
-  float totals_[2] = {};                  // this lane's share of the denominator, relative to it
+  float tops_[2] = {kNothing, kNothing};  // the running maximum score
+  float totals_[2] = {};                  // this lane's share of the softmax denominator
 };
 
 template <class Value>

@@ -52,15 +52,15 @@ SAYSO_DEVICE void run(const PrepareDelta& k) {
     out[layer.gates_at() + i] = layer.gates.row(step.slots[3])[i];
 }
 
-// One column of a head's state, in the registers of kKeyLanes lanes. Of every kKeyStep keys, each
-// has four in a row.
+// One column of a head's state, in the registers of kKeyLanes lanes. Each lane holds four
+// consecutive key dimensions of every kKeyStep.
 class DeltaColumn {
  public:
   SAYSO_DEVICE explicit DeltaColumn(const AdvanceDelta& k)
       : k_(k),
         quads_(static_cast<int>(k.layer.key_pitch() / DeltaLayer::kKeyStep)),
         real_(column() < k.layer.value_dim),
-        // Spare lanes go through the motions with the first column, for the sake of their warp.
+        // Spare lanes recompute the first column, since warp shuffles need every lane.
         value_(block().y * k.layer.value_dim + (real_ ? column() : 0)) {}
 
   SAYSO_DEVICE void run() {

@@ -6,7 +6,7 @@
 // A mixture of experts. Rows are sorted to their experts on the GPU, so the host never waits.
 namespace sayso::cuda {
 
-// The softmax over all experts, cut to the chosen ones and scaled back to 1, is their own softmax.
+// A softmax over all experts, renormalised over the top k, equals a softmax over the top k alone.
 SAYSO_DEVICE void run(const Route& k) {
   constexpr float kLeast = -3e38F;
   const Index row = block().x * kThreads + thread();
@@ -75,7 +75,7 @@ SAYSO_DEVICE void run(const ExpertProduct<Value>& k) {
   }
 }
 
-// In order of rank, wherever a use came in its expert's list.
+// Summed in top-k order, so the order within each expert's list cannot change the result.
 SAYSO_DEVICE void run(const SumParts& k) {
   const Index first = block().x * k.parts;
   for (Index i = thread(); i < k.out.width; i += kThreads) {

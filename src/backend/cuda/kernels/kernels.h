@@ -5,15 +5,15 @@
 #include "backend/activation.h"
 #include "backend/paths.h"
 
-// The kernels' interface: one struct of arguments for each, whose pointers are the GPU's. A comment
-// gives its grid of blocks. Accessors are constexpr, which lets both sides call them.
+// The kernels' interface: one struct of arguments for each, with device pointers. A comment in
+// parentheses gives its grid of blocks. Accessors are constexpr, so host and device can call them.
 namespace sayso::cuda {
 
 inline constexpr int kLanes = 32;  // of a warp
 inline constexpr int kWarps = 4;   // of a block
 inline constexpr int kThreads = kWarps * kLanes;
-inline constexpr int kTile = 64;         // the rows and the columns of a block's product
-inline constexpr Index kDepthStep = 16;  // what its operands are padded to
+inline constexpr int kTile = 64;         // M and N of a block's matmul tile
+inline constexpr Index kDepthStep = 16;  // K is padded to a multiple of this
 
 struct Grid {
   Index x;
@@ -82,7 +82,7 @@ struct CopyRows {  // pads each row with zeros
   View from;
   View to;
   Index width;
-  const std::int32_t* sources = nullptr;  // by row, if it is another
+  const std::int32_t* sources = nullptr;  // the source row of each row, or null for the same
 };
 
 struct Normalise {  // (row, part): each `width` values of a row on their own
@@ -92,7 +92,7 @@ struct Normalise {  // (row, part): each `width` values of a row on their own
   RmsNorm norm;
   const float* bias = nullptr;  // makes it a layer norm
   Range range = {};
-  const RowInfo* canvas = nullptr;  // limits it to the rows that are on one
+  const RowInfo* canvas = nullptr;  // if set, only diffusion canvas rows are normalised
 };
 
 struct MergeRows {
@@ -137,17 +137,17 @@ struct LogTotals {
 
 // linear.h
 
-struct RoundRows {  // (row): multiplies by the factors, rotates and rounds to [-127, 127]
+struct RoundRows {  // (row): multiplies by the factors, Hadamard-rotates, quantises to int8
   Matrix in;
   const float* factors;
   Index padded_width;
-  bool normalises;  // by way of the scale
+  bool normalises;  // folds the RMS norm into the row's scale
   float epsilon;
   std::int8_t* out;
   float* scales;
 };
 
-struct Finish {  // (row, kColumns of the output): what follows a product
+struct Finish {  // (row, kColumns of the output): the GEMM epilogue
   static constexpr int kColumns = 4 * kThreads;
 
   const void* sums;  // int32 if there are scales, or else float32
@@ -173,7 +173,7 @@ struct DecodeRows {  // (row): out = or += scale * table[source]
 
 struct StoredProduct {  // (tile of rows, tile of outputs), in float32
   Matrix in;
-  const std::int32_t* rows;  // of the input for each of the output, or none for all in order
+  const std::int32_t* rows;  // the input row of each output row, or null for all in order
   Index row_count;
   Stored weights;
   const std::int32_t* order;  // likewise, of the weights for each output
@@ -182,8 +182,8 @@ struct StoredProduct {  // (tile of rows, tile of outputs), in float32
   Matrix out;
 };
 
-// (tile of the width, kTokens of the table): for up to a tile of rows, weighted sums of the
-// table's.
+// (tile of the width, kTokens of the table): out = scale * shares * table, for up to a tile of
+// rows. The vocabulary is split into `parts`, which SumParts adds up.
 struct MixTable {
   static constexpr Index kTokens = 128 * kTile;
 
@@ -195,7 +195,7 @@ struct MixTable {
   Matrix out;  // [row][part]
 };
 
-// experts.h. A use is one of a row's choices: row * chosen + its rank.
+// experts.h. A "use" is one (token, expert) assignment, numbered row * top_k + its rank.
 
 struct Uses {
   std::int32_t* counts;  // by expert
@@ -205,14 +205,14 @@ struct Uses {
 };
 
 struct Route {    // (kThreads rows)
-  Matrix logits;  // are used up
+  Matrix logits;  // overwritten
   Index row_count;
   const float* scales;
   Uses uses;
-  float* shares;  // by use
+  float* shares;  // routing weights, by use
 };
 
-struct ScaleRows {  // (row): brings each within a half's range, and pads it with zeros
+struct ScaleRows {  // (row): scales each into fp16's range, and pads it with zeros
   Matrix in;
   View out;
   float* scales;
@@ -240,7 +240,7 @@ struct SumParts {       // (row)
 
 // attention.h. Heads are padded with zeros to a multiple of kDepthStep.
 
-// What happens to a query or a key before it is used: a norm, then the rotation.
+// What is applied to a query or key head before attention: an optional RMS norm, then RoPE.
 struct HeadTurn {
   Index dim;
   RmsNorm norm = {};
@@ -250,7 +250,7 @@ struct HeadTurn {
 };
 
 struct TurnQueries {  // (row, kWarps heads)
-  Matrix in;          // from the first query on
+  Matrix in;          // starts at the first query column
   Index heads;
   HeadTurn turn;
   const RowInfo* rows;
@@ -258,18 +258,18 @@ struct TurnQueries {  // (row, kWarps heads)
 };
 
 struct StoreKeys {  // (row, kWarps heads)
-  Matrix keys;      // from the first on, like the next
+  Matrix keys;      // starts at the first key column; `values` likewise
   Matrix values;
   Index heads;
   HeadTurn turn;
   RmsNorm value_norm;
   const RowInfo* rows;
-  bool by_place;  // in place of the slot
+  bool by_place;  // index `records` by active row, not by KV slot
   View records;   // [slot][head][key, value]
 };
 
-// (tile of queries, head of keys, kSlab of a head's values). With `group` queries to a head of
-// keys, query q is of row q / group.
+// (tile of queries, KV head, kSlab of a head's values). With `group` query heads per KV head, query
+// q belongs to row q / group.
 template <class Value>
 struct Attend {
   const Value* queries;
@@ -280,14 +280,14 @@ struct Attend {
   const RowInfo* rows;
   Index row_count;
   const KeyPage* pages;
-  const std::int32_t* lists;  // where each tile's list of pages starts in this, and then those
+  const std::int32_t* lists;  // [tiles + 1] offsets into this array, then the page indices
   float scale;
   std::int32_t window;
   bool sees_runs;
   Matrix out;
 };
 
-// The values of a tile's row.
+// How many values fit in one row of a shared-memory tile.
 template <class Value>
 inline constexpr int kSlab = 256 / sizeof(Value);
 
@@ -304,7 +304,7 @@ struct DeltaLayer {
   Index key_dim;
   Index value_dim;
   View inputs;   // [slot][channel], before the convolution
-  Matrix gates;  // [slot][head][write strength, decay]
+  Matrix gates;  // [slot][head][beta, decay]
 
   [[nodiscard]] constexpr Index key_pitch() const { return round_up(key_dim, kKeyStep); }
   [[nodiscard]] constexpr Index state_floats() const {
@@ -339,7 +339,7 @@ struct AdvanceDelta {  // (kColumns of a head's state, value head)
   const DeltaMove* moves;
   Index move_count;
   const DeltaStep* steps;
-  Index first_step;  // that the tokens start at
+  Index first_step;  // the step of the first row of `tokens`
   Matrix tokens;
   Matrix stack;  // with one more state at the end, which lasts from one launch to the next
   Matrix snapshots;

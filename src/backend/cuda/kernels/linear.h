@@ -2,7 +2,7 @@
 
 #include "backend/cuda/kernels/numbers.h"
 
-// What comes before and after an int8 product. The recipe is the CPU's; see its rounding.h.
+// Activation quantisation and the epilogue around an int8 GEMM. See cpu/kernels/rounding.h.
 namespace sayso::cuda {
 
 // One Hadamard block of x * factors, from `start` on. A lane has every kLanes-th value. Returns its

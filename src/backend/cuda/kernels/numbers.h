@@ -4,7 +4,7 @@
 
 #include "backend/cuda/kernels/simt.h"
 
-// Arithmetic on single values. All of it keeps a NaN.
+// Scalar arithmetic. All of it propagates NaN.
 namespace sayso::cuda {
 
 SAYSO_DEVICE float load(const void* values, Format format, Index at) {
@@ -57,7 +57,7 @@ SAYSO_DEVICE float silu(float x) {
   return x * sigmoid(x);
 }
 
-// Of a gated one, the gate's side.
+// For a GLU, this is the activation of the gate alone.
 SAYSO_DEVICE float activated(float x, Activation activation) {
   switch (activation) {
     case Activation::gelu:

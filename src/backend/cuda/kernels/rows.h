@@ -2,8 +2,8 @@
 
 #include "backend/cuda/kernels/numbers.h"
 
-// The light operations. A thread has the same columns in every loop over a row, so a row can be
-// changed in place.
+// The cheap per-row operations. A thread has the same columns in every loop over a row, so a row
+// can be changed in place.
 namespace sayso::cuda {
 
 template <class Join, class Term>

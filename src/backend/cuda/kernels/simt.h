@@ -31,18 +31,18 @@ SAYSO_PRIMITIVE float to_float(Half x);
 
 // All lanes of a warp call these together.
 SAYSO_PRIMITIVE void sync_warp();
-SAYSO_PRIMITIVE float from_partner(float own, int gap);  // the lane `gap` away, a power of two
+SAYSO_PRIMITIVE float from_partner(float own, int gap);  // butterfly shuffle, from lane ^ gap
 
-// A lane's share of four 8 x 8 matrices of halves: of each, two neighbours in row lane / 4, from
-// column lane % 4 * 2 on.
+// A lane's share of four 8 x 8 fp16 matrices: of each, two neighbours in row lane / 4, from column
+// lane % 4 * 2 on.
 struct Fragment {
   std::uint32_t pairs[4];
 };
-// Each eight lanes name the rows of one matrix.
+// ldmatrix: each group of eight lanes gives the row addresses of one matrix.
 SAYSO_PRIMITIVE Fragment load_fragment(const Half* row);
 SAYSO_PRIMITIVE Fragment load_transposed(const Half* row);
-// sums += a * b', on the tensor cores. `a` is 16 x 16, with its quarters going down first, and `b`
-// is 8 x 16. A lane has the sums where it has the pairs of the first two quarters.
+// sums += a * b', as mma.m16n8k16. `a` is 16 x 16, with its 8 x 8 quarters in column-major order,
+// and `b` is 8 x 16. A lane's sums lie where its pairs of the first two quarters do.
 SAYSO_PRIMITIVE void multiply_fragments(const Fragment& a, std::uint32_t b_left,
                                         std::uint32_t b_right, float (&sums)[4]);
 

@@ -3,17 +3,17 @@
 #include "backend/cuda/kernels/tiles.h"
 #include "checkpoint/blocks.h"
 
-// Weights that are decoded as they are used.
+// Weights that stay in the checkpoint's format, and are dequantised on the fly.
 namespace sayso::cuda {
 
-// The fewest values that share a scale.
+// The smallest group of values that shares a scale in any block format.
 struct Decoded {
   static constexpr int kCount = 16;
   float values[kCount];
 };
 
-// Takes those from `start` on out of a block. Every part of a block unpacks its values alike, so
-// that is done once, and threads differ only in which part's scale they keep.
+// Dequantises the group at `start` of a block. All sub-blocks unpack their values alike, so that is
+// done once, and threads differ only in which sub-block's scale they keep.
 struct Picker : blocks::OneLane {
   template <int Count, class Quantised>
   SAYSO_DEVICE void fill(int first, float scale, float offset, Quantised quantised) const {
@@ -82,8 +82,8 @@ struct Operands {
   Tile<Value> right;
 };
 
-// A tile of products with the rows `row_of(column)` of the weights, handed to `emit(sum, row,
-// column)`. `input(tile, first, depth)` brings that part of the left side.
+// One output tile of a matmul with the weight rows `row_of(column)`, handed to `emit(sum, row,
+// column)`. `input(tile, first, depth)` loads that range of K of the left operand.
 template <class Value, class Input, class RowOf, class Emit>
 SAYSO_DEVICE void multiply_stored(int rows, const Input& input, int columns, const Stored& weights,
                                   const RowOf& row_of, const Emit& emit) {

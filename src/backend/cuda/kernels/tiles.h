@@ -4,9 +4,9 @@
 
 #include "backend/cuda/kernels/numbers.h"
 
-// Products of tiles in shared memory, on which attention, experts and the head are built. Halves go
-// through the tensor cores; floats, for the reference and the head, through plain multiply-adds.
-// Either way a sum depends only on its own row and column.
+// Tiled matmul in shared memory, on which attention, experts and the output head are built. Fp16
+// uses the tensor cores; float32, for the reference and the head, uses plain multiply-adds. Either
+// way a sum depends only on its own row and column.
 namespace sayso::cuda {
 
 inline constexpr int kWarpRows = kTile / kWarps;
@@ -16,7 +16,7 @@ struct Tile {
   alignas(16) Value at[kTile][kSlab<Value> + 16 / sizeof(Value)];  // padded, against bank conflicts
 };
 
-// A warp's kWarpRows rows of a product. Of every eight columns a lane has two, in two rows.
+// A warp's accumulators for kWarpRows rows. Of every eight columns a lane has two, in two rows.
 template <int Columns>
 struct Sums {
   float at[Columns / 8][4] = {};
@@ -36,7 +36,7 @@ struct Sums {
   }
 };
 
-// How the right side of a product lies.
+// The right operand's layout: [N][K] or [K][N].
 enum class Lying { by_column, by_depth };
 
 // sums += a * b, for the first `columns` and `depth`. The tiles are filled up to multiples of 16.
@@ -106,7 +106,7 @@ SAYSO_DEVICE void fill_tile(Tile<float>& tile, int rows, int width, const Source
     tile.at[row][column] = row < rows && column < width ? source(row)[column] : 0;
 }
 
-// How many of `total` lie in the `most` from `first` on.
+// How much of [0, total) lies in [first, first + most).
 SAYSO_DEVICE int within(Index total, Index first, int most) {
   return static_cast<int>(total - first < most ? total - first : most);
 }
