@@ -9,7 +9,7 @@
 // Each `decode` hands one block to `out`, whose fill<Count>(first, scale, offset, quantised) takes
 // the values scale * quantised(i) + offset from `first` on. `Out` also loads the bytes: from index
 // i on, as many as it has lanes. A comment lists each block's fields in order, with their sizes in
-// bytes. `d` scales the quantised values and `m` offsets them; both are halves, which `out.scale`
+// bytes. `d` scales the quantised values and `m` offsets them; both are fp16, which `out.scale`
 // reads in the form that `fill` takes.
 //
 // All of it is inlined, since it is also compiled for instruction sets that may not be there.
@@ -34,7 +34,7 @@ SAYSO_INLINE inline T load(Block at) {
   return value;
 }
 
-// Free of branches, so that a loop over it vectorises. The product moves the exponent's bias.
+// Fp16 to float, without branches so that loops vectorise. The multiply rebiases the exponent.
 SAYSO_INLINE inline float half(Block at) {
   const std::uint32_t bits = load<std::uint16_t>(at);
   const float size = std::bit_cast<float>((bits & 0x7FFF) << 13) * 0x1p112F;

@@ -16,7 +16,7 @@ class ByteReader {
 
   [[nodiscard]] StoredBytes rest() const { return rest_; }
 
-  // The text is there until the next read.
+  // The view is valid until the next read.
   std::string_view text(std::uint64_t size) {
     if (std::cmp_greater(size, rest_.size()))
       fail(ErrorCode::bad_model, "the file is cut off inside its header");

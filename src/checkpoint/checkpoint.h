@@ -12,8 +12,8 @@ namespace sayso {
 
 using Tensors = std::map<std::string, Tensor, std::less<>>;
 
-// A model's settings and tensors, from a GGUF file or a folder of safetensors files. One such file
-// alone has no settings, but may hold a tower.
+// A model's settings and tensors, from a GGUF file or a folder of safetensors files. A lone
+// safetensors file has no settings, but may hold a vision or audio encoder.
 struct Checkpoint {
   enum class Format { gguf, safetensors };
 

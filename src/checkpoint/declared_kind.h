@@ -8,7 +8,7 @@
 // Checkpoints that would load like a plain language model, and then answer wrongly.
 namespace sayso {
 
-// A sound model that uses something which Sayso does not implement.
+// A valid model that uses something which Sayso does not implement.
 class UnsupportedModel : public Error {
  public:
   explicit UnsupportedModel(const std::string& message) : Error(ErrorCode::bad_model, message) {}

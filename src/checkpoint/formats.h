@@ -16,8 +16,8 @@ struct FileContents {
 FileContents parse_gguf(StoredBytes file);
 FileContents parse_safetensors(StoredBytes file);
 
-// Whether the first bytes of a GGUF file hold a whole, sound header. Throws an UnsupportedModel as
-// soon as they show one.
+// Whether the first bytes of a GGUF file hold a complete, valid header. Throws UnsupportedModel as
+// soon as they show that the model is unsupported.
 bool check_gguf_start(StoredBytes start);
 
 }  // namespace sayso

@@ -106,7 +106,7 @@ TensorEntry read_tensor_entry(ByteReader& reader) {
   const auto rank = reader.read<std::uint32_t>();
   if (rank > 4) fail(ErrorCode::bad_model, "tensor {} claims {} dimensions", entry.name, rank);
   for (std::uint32_t i = 0; i < rank; ++i) entry.shape.push_back(reader.read<std::uint64_t>());
-  std::reverse(entry.shape.begin(), entry.shape.end());  // GGUF lists the contiguous one first
+  std::reverse(entry.shape.begin(), entry.shape.end());  // GGUF lists the innermost first
   entry.type = &read_weight_type(reader, entry.name);
   entry.offset = reader.read<std::uint64_t>();
   return entry;

@@ -26,7 +26,7 @@ FileContents parse_safetensors(StoredBytes file) {
   const Json header = parse_json(reader.sized_text());
   FileContents contents;
   for (const auto& [name, entry] : header.items()) {
-    // Old BERT checkpoints saved a buffer that only counts 0, 1, 2...
+    // Old BERT checkpoints saved position_ids, which is only 0, 1, 2...
     if (name == "__metadata__" || name.ends_with("embeddings.position_ids")) continue;
     try {
       contents.tensors.push_back(read_tensor(name, entry, reader.rest()));

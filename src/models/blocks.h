@@ -2,7 +2,7 @@
 
 #include "models/reader.h"
 
-// Parts that several families have alike.
+// Building blocks that several model families share.
 namespace sayso {
 
 // The start of the names of one layer's modules.
@@ -13,7 +13,7 @@ struct FeedForward {
   static FeedForward load(ModelReader& reader, Backend& backend, const Name& layer,
                           const Norm& norm, Index width, Index hidden, Activation activation);
 
-  // sum += block(in), by way of `hidden`. `in` may be `sum`.
+  // sum += block(in), with `hidden` as scratch. `in` may be `sum`.
   void add_onto(Backend& backend, const Rows& in, Rows& hidden, Rows& sum) const;
 
   std::unique_ptr<Linear> gate_up;

@@ -79,7 +79,7 @@ Picture resized(const Picture& picture, Index width, Index height, Filter filter
     if (out.height != height)
       out.rgb = resample_lines(out.rgb, std::exchange(out.height, height), height, filter);
   };
-  // Each step rounds, so their order shows. This is Pillow's choice of the cheaper one.
+  // Each resize rounds to bytes, so their order matters. This is Pillow's choice of the cheaper.
   if (out.height - height > std::max<Index>(0, 2 * (out.width - width))) set_height();
   if (out.width != width) {
     const std::vector<std::uint8_t> columns = transposed(out.rgb, out.height);

@@ -18,8 +18,8 @@ enum class Filter { bicubic, lanczos };
 // Gives the same bytes as Pillow 13, which transformers' processors call.
 Picture resized(const Picture& picture, Index width, Index height, Filter filter);
 
-// A rectangle of square patches. They are listed in square groups, each of which a tower joins into
-// one row, and both the groups and their patches go row by row.
+// A grid of square patches. They are listed in square groups, each of which the vision encoder
+// merges into one token. Both the groups and their patches are in row-major order.
 struct PatchGrid {
   struct Place {
     Index y;

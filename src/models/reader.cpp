@@ -135,7 +135,7 @@ void ModelReader::ignore(const Name& module) {
 
 void ModelReader::check_all_used() const {
   for (const auto& [name, tensor] : checkpoint_.tensors) {
-    // A language model passes over the towers in its files, which name them from the model down.
+    // Skips tower tensors that still have the whole model's prefix: a language model needs none.
     const std::size_t within = name_within_towers(name).size();
     if (!used_.contains(name) && (within == 0 || within == name.size())) {
       fail(ErrorCode::bad_model, "tensor {} has no place in a {} model with these settings", name,

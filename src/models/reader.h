@@ -21,7 +21,7 @@ struct Name {
   }
 };
 
-// If a tensor of a safetensors file is a tower's: its name from the tower's own on. Else nothing.
+// For a vision or audio tower's tensor in safetensors, its name from the tower on. Else empty.
 std::string_view name_within_towers(std::string_view tensor);
 
 // Reads a family's settings and weights from either format, and checks types, ranges and shapes.
@@ -61,9 +61,9 @@ class ModelReader {
   [[nodiscard]] bool has_tensor(const Name& name) const {
     return checkpoint_.tensors.contains(pick(name));
   }
-  [[nodiscard]] Index products() const { return products_; }  // the sizes of all parts so far
+  [[nodiscard]] Index products() const { return products_; }  // matmul weights read so far
 
-  // A tensor that nothing has asked for means a network that is not the one we would run.
+  // A tensor that was neither read nor ignored is an error: the architecture is not what we run.
   void ignore(const Name& module);
   void check_all_used() const;
 

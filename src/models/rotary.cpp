@@ -9,8 +9,8 @@
 namespace sayso {
 namespace {
 
-// Llama 3.1 slows the pairs that turned less than `low` times in the original context, leaves those
-// that turned more than `high` times, and blends in between.
+// Llama 3.1's RoPE scaling lowers the frequencies that make fewer than `low` full rotations in the
+// original context, keeps those that make more than `high`, and interpolates in between.
 void scale_as_llama3(const ModelReader& reader, const std::string& group,
                      std::vector<float>& frequencies) {
   const auto setting = [&](const char* key) { return reader.number({group + key, ""}); };

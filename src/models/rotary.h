@@ -6,7 +6,7 @@
 
 namespace sayso {
 
-// Radians per position for each pair of `turned` dimensions.
+// RoPE frequencies, in radians per position, for each pair of the `rotary_dim` rotated dimensions.
 std::vector<float> rotary_frequencies(float base, Index turned);
 
 // Divides them by a GGUF's rope_freqs.

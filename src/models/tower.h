@@ -10,14 +10,14 @@
 
 namespace sayso {
 
-// Some markup, and then some of a tower's rows. A medium is a list of these in a prompt.
+// Some markup, then some of a tower's embeddings. An image or a sound is a list of these.
 struct MediumPiece {
   std::string markup;
   Index rows = 0;
   Index columns = 0;  // of their grid, if the language model gives them positions on one
 };
 
-// All that a medium's place in a prompt depends on.
+// All that an image's or a sound's token layout depends on.
 struct MediumSize {
   MediumSize(Medium::Kind its_kind, Index its_width, Index its_height)
       : kind(its_kind), width(its_width), height(its_height) {}
@@ -33,15 +33,15 @@ struct MediumSize {
   Index samples = 0;
 };
 
-// A network that turns a picture or a sound into rows for a language model. It has a back end of
-// its own, and one thread at a time may encode.
+// A vision or audio encoder, which gives the language model one embedding (row) per token. It has a
+// back end of its own, and one thread at a time may encode.
 class Tower {
  public:
   virtual ~Tower() = default;
 
   [[nodiscard]] virtual Index width() const = 0;
   [[nodiscard]] virtual std::vector<MediumPiece> lay_out(const MediumSize& medium) const = 0;
-  // Returns the rows of all pieces, as [row, width]. Throws within a layer of a stop.
+  // Returns all pieces' embeddings, as [row, width]. A stop request throws within one layer.
   virtual std::vector<float> encode(const Medium& medium, const std::stop_token& stop) = 0;
 };
 
@@ -54,7 +54,7 @@ struct TowerOptions {
 struct Towers {
   std::unique_ptr<Tower> vision;
   std::unique_ptr<Tower> audio;
-  Index longest_run = 0;  // of a picture's rows that may have to see each other
+  Index longest_run = 0;  // the most image tokens that may need bidirectional attention
 };
 
 // Those of a file's tensors that may be towers', under the names that load_towers looks for.

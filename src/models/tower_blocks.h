@@ -5,14 +5,14 @@
 #include "models/picture.h"
 #include "models/reader.h"
 
-// Parts that several towers have alike.
+// Building blocks that several vision and audio encoders (towers) share.
 namespace sayso {
 
-// A pass of rows that have no tokens. The back end works on it while it lives.
+// A forward pass over rows that have no token ids. The back end works on it while it lives.
 class TowerPass {
  public:
   TowerPass(Backend& backend, Index rows);
-  // The patches all see each other, and have their row and column as rotary positions.
+  // The patches have bidirectional attention, with their row and column as RoPE positions.
   TowerPass(Backend& backend, const PatchGrid& grid);
   TowerPass(const TowerPass&) = delete;
   TowerPass& operator=(const TowerPass&) = delete;
@@ -26,15 +26,15 @@ class TowerPass {
   Pass pass_;
 };
 
-// Attention among patches. With a `base`, the first half of each head's pairs turn with one axis of
-// the grid and the rest with the other.
+// Attention among patches. With a `base` it has 2D RoPE: the first half of each head's pairs rotate
+// with one axis of the grid and the rest with the other.
 AttentionSpec patch_attention(Index heads, Index head_dim, float base = 0,
                               bool columns_first = false);
 
 // The side of a square that has this many values in each of `planes`.
 Index side_of(Index values, Index planes, std::string_view what);
 
-// Layers of attention and GELU with a layer norm ahead of each, and one more at the end.
+// A ViT encoder: pre-norm layers of attention and a GELU MLP, then a final layer norm.
 class PlainEncoder {
  public:
   struct LayerWeights {
@@ -66,7 +66,7 @@ class PlainEncoder {
   Backend& backend_;
   Index width_;
   std::unique_ptr<Linear> patches_;
-  std::unique_ptr<Attention> attention_;  // serves every layer in turn
+  std::unique_ptr<Attention> attention_;  // shared by all layers
   std::vector<Layer> layers_;
   LayerNorm final_norm_;
 
@@ -77,7 +77,7 @@ class PlainEncoder {
   std::unique_ptr<Rows> hidden_;
 };
 
-// Linear layers in a row, from values on the host to values on the host.
+// A chain of linear layers, whose input and output are in host memory.
 class Projector {
  public:
   Projector() = default;

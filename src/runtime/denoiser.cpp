@@ -13,7 +13,7 @@ namespace {
 constexpr int kMostSteps = 48;
 constexpr float kFirstTemperature = 0.8F;
 constexpr float kLastTemperature = 0.4F;
-constexpr double kEntropyBound = 0.1;  // of the rows that a step keeps, less their largest
+constexpr double kEntropyBound = 0.1;  // on the kept tokens' summed entropy, less the largest
 constexpr double kSettledEntropy = 0.005;
 
 struct Verdict {
@@ -22,7 +22,7 @@ struct Verdict {
   double entropy;
 };
 
-// Turns a row's logits into probabilities, in place. `draw` is from 0 to 1.
+// Softmaxes a row's logits in place, and samples from them with `draw`, which is from 0 to 1.
 Verdict judge(std::vector<float>& row, float temperature, double draw) {
   const auto best = std::ranges::max_element(row);
   Verdict verdict{static_cast<Token>(best - row.begin()), static_cast<Token>(best - row.begin()),

@@ -4,7 +4,7 @@
 
 namespace sayso {
 
-// The name of the GPU that these options come to, or nothing for the CPU. At its first use in a
+// The name of the GPU that these options select, or empty for the CPU. At its first use in a
 // precision, the GPU's operations are checked against the CPU's, and a mismatch throws.
 std::string choose_gpu(const EngineOptions& options);
 

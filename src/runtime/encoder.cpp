@@ -6,7 +6,7 @@
 namespace sayso {
 namespace {
 
-constexpr Index kMarkers = 2;    // around each window
+constexpr Index kMarkers = 2;    // special tokens around each window, such as [CLS] and [SEP]
 constexpr Index kPassRows = 72;  // few enough that the activations stay in the second-level cache
 
 Json tokenizer_file(const Checkpoint& checkpoint) {
@@ -119,7 +119,7 @@ void Encoder::run(std::span<Window> windows) {
   lock.unlock();
   try {
     run_on(lane, windows);
-  } catch (...) {  // a GPU can fail, and the team's work must not throw
+  } catch (...) {  // a GPU can fail, and work on the thread pool must not throw
     for (Window& window : windows) window.failure = std::current_exception();
   }
   lock.lock();

@@ -12,8 +12,8 @@ namespace sayso {
 
 // A sentence encoder: texts in, mean hidden states out. Safe to share between threads.
 //
-// Its weights are few and its texts share nothing, so each core runs whole passes on its own, in a
-// lane, and no activation ever crosses to another core's cache. A GPU has one lane.
+// The model is small and its texts share no prefix, so each core (a "lane") runs whole forward
+// passes alone, and no activation ever crosses to another core's cache. A GPU has one lane.
 class Encoder {
  public:
   struct Embedding {
@@ -30,7 +30,7 @@ class Encoder {
   [[nodiscard]] std::vector<Embedding> embed(std::span<const std::string> texts,
                                              const std::stop_token& stop = {});
   [[nodiscard]] Index count_tokens(std::string_view text) const;
-  [[nodiscard]] std::vector<Token> tokenize(std::string_view text) const;  // without the markers
+  [[nodiscard]] std::vector<Token> tokenize(std::string_view text) const;  // no special tokens
 
   [[nodiscard]] const EngineInfo& info() const { return info_; }
   [[nodiscard]] Index width() const { return shape_.width; }

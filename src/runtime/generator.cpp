@@ -21,7 +21,7 @@ Token pick(const Reading& reading, const GenerationOptions& options, std::mt1993
   std::ranges::transform(logits, weights.begin(), [&](float logit) {
     return std::exp((logit - *best) / options.temperature);
   });
-  if (options.top_p < 1) {  // keeps the fewest likeliest tokens that make up that share
+  if (options.top_p < 1) {  // nucleus sampling
     std::vector<double> sorted = weights;
     std::ranges::sort(sorted, std::greater());
     double missing = options.top_p * std::accumulate(sorted.begin(), sorted.end(), 0.0);

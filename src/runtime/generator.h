@@ -6,8 +6,8 @@
 
 namespace sayso {
 
-// Writes text by extending a prompt one token at a time. Each step is an ordinary plan, whose
-// prefix the cache holds, so generation shares its passes with everything else.
+// Generates text one token at a time. Each step is an ordinary plan that hits the prefix cache, so
+// generation is batched with everything else.
 class Generator {
  public:
   Generator(Runner& runner, const Tokenizer& tokenizer, const ChatFormat& format)

@@ -7,8 +7,8 @@
 
 namespace sayso {
 
-// A language model with its towers: tokens and media in, logits or text out. It knows nothing of
-// questions. Safe to share between threads.
+// A language model with its vision and audio encoders (towers): tokens and media in, logits or text
+// out. It knows nothing of questions. Safe to share between threads.
 class LanguageModel {
  public:
   // The tokenizer and the format must outlive it. `presets` are the fixed starts of prompts.
@@ -16,7 +16,7 @@ class LanguageModel {
                 const Tokenizer& tokenizer, const ChatFormat& format,
                 const std::vector<std::vector<Token>>& presets);
 
-  // The media's tokens, which are enough to write and count prompts. Null if there are no media.
+  // Placeholder tokens for the media, enough to build and count prompts. Null without media.
   [[nodiscard]] std::shared_ptr<PromptMedia> lay_out(const Media& media) const {
     return perception_.lay_out(media, tokenizer_, runner_.shape());
   }

@@ -106,7 +106,7 @@ Index Perception::Encoded::bytes() const {
   return medium->bytes() + Index{sizeof(float)} * std::ssize(values);
 }
 
-// The contents are compared too: a mark's hash could be forged, to plant one picture as another.
+// The contents are compared too: a forged hash collision could plant one picture as another.
 std::shared_ptr<const Perception::Encoded> Perception::find(const Medium& medium) {
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find_if(cache_, [&](const std::shared_ptr<const Encoded>& entry) {
@@ -121,7 +121,7 @@ std::shared_ptr<const Perception::Encoded> Perception::find(const Medium& medium
 std::shared_ptr<const Perception::Encoded> Perception::encoded(
     const std::shared_ptr<const Medium>& medium, const std::stop_token& stop) {
   std::unique_lock running(running_, std::defer_lock);
-  while (true) {  // whoever has the towers may be encoding this very medium
+  while (true) {  // the thread that holds the towers may be encoding this very medium
     if (std::shared_ptr<const Encoded> known = find(*medium)) return known;
     if (running) break;
     if (stop.stop_requested()) throw cancellation();

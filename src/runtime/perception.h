@@ -10,8 +10,8 @@
 
 namespace sayso {
 
-// A language model's towers, and a cache of what they have encoded. Safe to share between threads.
-// A tower runs on its caller's thread, so requests without media go on meanwhile.
+// A language model's vision and audio encoders (towers), and a cache of their embeddings. Thread
+// safe. A tower runs on its caller's thread, so requests without media go on meanwhile.
 class Perception {
  public:
   Perception(const Checkpoint& language_model, const EngineOptions& options);
@@ -20,10 +20,10 @@ class Perception {
   [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
   [[nodiscard]] Index page_tokens() const;  // see EngineInfo
 
-  // The media's tokens, which are enough to write and count prompts. Null if there are no media.
+  // Placeholder tokens for the media, enough to build and count prompts. Null without media.
   [[nodiscard]] std::shared_ptr<PromptMedia> lay_out(const Media& media, const Tokenizer& tokenizer,
                                                      const ModelShape& model) const;
-  // Gives those tokens their values, before any plan that has them is run.
+  // Gives those tokens their embeddings. Call it before any plan that has them is run.
   void encode(const Media& media, PromptMedia* laid_out, const std::stop_token& stop);
 
  private:
@@ -44,10 +44,10 @@ class Perception {
   Towers towers_;
   std::string fingerprint_;
 
-  std::timed_mutex running_;  // of the towers, and of the next
+  std::timed_mutex running_;  // guards the towers and contents_
   std::uint64_t contents_ = 0;
-  std::mutex mutex_;                                 // of the next two
-  std::list<std::shared_ptr<const Encoded>> cache_;  // the last used first
+  std::mutex mutex_;                                 // guards the next two
+  std::list<std::shared_ptr<const Encoded>> cache_;  // most recently used first
   Index cached_bytes_ = 0;
 };
 

@@ -8,19 +8,19 @@
 
 namespace sayso {
 
-// A tower's row in a prompt.
+// One image or audio token in a prompt, with its embedding from a tower.
 struct MediumRow {
-  std::uint64_t content = 0;  // names its values, for as long as the engine lives
+  std::uint64_t content = 0;  // identifies the embedding in the prefix cache; never reused
   std::span<const float> values = {};
-  std::int32_t ahead = 0;  // the rows after it that it sees
-  // If its medium has rotary positions on a grid: where it is on each axis, less its position, and
-  // on the last row, the positions that the grid has saved.
+  std::int32_t ahead = 0;  // how many later tokens it attends to, under bidirectional attention
+  // For M-RoPE: its position on each axis, minus its position in the sequence. On an image's last
+  // token, `saved` is how many fewer RoPE positions than tokens the image took.
   std::array<std::int32_t, 3> shifts = {};
   std::int32_t saved = 0;
 };
 
-// What the marks in a request's texts stand for. Each row of each medium has a negative token,
-// which means something only to the plans of that request.
+// Maps the media marks in a request's texts to placeholder tokens. Each embedding has a negative
+// token id, which means something only to the plans of that request.
 class PromptMedia {
  public:
   // Returns its token.

@@ -31,7 +31,7 @@ Weights::Weights(const Checkpoint& checkpoint, const EngineOptions& options)
     : run_(describe_run(checkpoint, options)),
       device_memory_(options.device_memory),
       notify_(options.notify) {
-  // Or a first start would hold the whole checkpoint beside what it packs.
+  // Drops the checkpoint's pages, or a first start would hold them all beside the packed weights.
   const auto let_go = [files = checkpoint.files] {
     std::ranges::for_each(files, &StoredFile::let_go);
   };
@@ -52,7 +52,7 @@ Weights::Weights(const Checkpoint& checkpoint, const EngineOptions& options)
   }
   for (const auto& [name, tensor] : checkpoint.tensors) {
     const bool bound =
-        name.ends_with("_min") || name.ends_with("_max");  // of a clamp, which may be open
+        name.ends_with("_min") || name.ends_with("_max");  // clamp bounds may be infinite
     if (!bound) check_finite(tensor, run_.threads);
     let_go();
   }

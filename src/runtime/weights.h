@@ -7,7 +7,7 @@
 
 namespace sayso {
 
-// What the options come to for this checkpoint on this machine. The model's own sizes are left out.
+// Resolves the options for this checkpoint on this machine. The model's own sizes are left out.
 EngineInfo describe_run(const Checkpoint& checkpoint, const EngineOptions& options);
 
 // A checkpoint's weights in the form that the precision calls for. It must outlive its back ends.
@@ -30,7 +30,7 @@ class Weights {
  private:
   EngineInfo run_;
   Index device_memory_;
-  std::vector<Backend*> backends_;  // until they are settled
+  std::vector<Backend*> backends_;  // until their weights are uploaded
   std::function<void(std::string_view)> notify_;
   std::vector<StoredFile> files_;  // of the checkpoint, if they are read while running
   WeightCache cache_;

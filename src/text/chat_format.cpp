@@ -56,7 +56,7 @@ ChatFormat ChatFormat::select(const Tokenizer& tokenizer, std::span<const Markup
   format.default_system = markup.default_system;
   format.before_answer = markup.before_answer;
   format.trims = markup.trims || source.contains("|trim") || source.contains("| trim");
-  // A template that can open a thought in the model's turn is given an empty one.
+  // If the template supports thinking, an empty thinking block turns it off.
   format.empty_thought = tokenizer.markup(markup.empty_thought);
   const std::size_t generation = source.rfind("add_generation_prompt");
   if (format.is_chat() && generation != std::string_view::npos &&

@@ -12,7 +12,7 @@ namespace {
 // The least code point that takes this many bytes.
 constexpr std::int32_t kLeastCode[] = {0, 0, 0x80, 0x800, 0x10000};
 
-// Normalising sorts each run of marks in quadratic time. No writing system has more than a few.
+// Normalising sorts each run of combining marks in quadratic time. Real text has only a few.
 std::string normalised(std::string_view text, NormalForm form) {
   constexpr int kLongestRun = 256;
   int run = 0;

@@ -30,7 +30,7 @@ std::string without_spacing(std::string_view text);
 
 // The runs of letters, and perhaps digits, in lower case and with a space around each.
 std::string spaced_words(std::string_view text, bool with_digits);
-// Whether one of these, written so, is among the text's words.
+// Whether the text has any of these phrases, which must be in spaced_words' form.
 bool has_any_of(std::string_view text, std::span<const std::string> phrases);
 
 std::string to_nfc(std::string_view text);
@@ -39,7 +39,7 @@ std::string to_nfd(std::string_view text);
 // Text without surrounding blanks and with its case folded, for comparing what people typed.
 std::string comparable(std::string_view text);
 
-// That, without any spacing or punctuation.
+// Like comparable(), but also without any spacing or punctuation.
 std::string bare_words(std::string_view text);
 
 std::string_view trimmed(std::string_view text);

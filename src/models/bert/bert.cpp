@@ -79,7 +79,7 @@ class Bert final : public Model {
     shape_.vocabulary = reader.rows_of(words);
     words_ = backend_.make_table(reader.weights(words, shape_.vocabulary, width));
 
-    // All text is in the first segment, so that segment's embedding joins every position's.
+    // All text has token type 0, so that embedding is folded into the position embeddings.
     Tensor positions =
         reader.weights(named("embeddings.position_embeddings"), shape_.context, width);
     const std::vector<float> segment =

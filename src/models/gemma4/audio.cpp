@@ -9,15 +9,15 @@
 namespace sayso::gemma4 {
 namespace {
 
-constexpr Index kLongestSound = 30 * Medium::kSampleRate;  // that the tower was trained on
-constexpr Index kMostRows = 750;                           // which that comes to
+constexpr Index kLongestSound = 30 * Medium::kSampleRate;  // the encoder's training length
+constexpr Index kMostRows = 750;                           // tokens for that length
 constexpr Index kTaps = 3;
 
 Name stem_named(const std::string& safetensors, const std::string& gguf) {
   return {"audio_tower.subsample_conv_projection." + safetensors, "a." + gguf};
 }
 
-// A 3 by 3 convolution that halves both time and frequency, then a layer norm and a ReLU.
+// Subsampling: a 3 x 3 convolution with stride 2 in time and frequency, a layer norm and a ReLU.
 class Halving {
  public:
   Halving(ModelReader& reader, Backend& backend, int index, Index inputs)
@@ -34,13 +34,13 @@ class Halving {
 
   [[nodiscard]] Index outputs() const { return outputs_; }
 
-  // [time, band, input] to [time / 2, band / 2, output], a pass's worth of places at a time.
+  // [time, band, input] to [time / 2, band / 2, output], as an im2col matmul in batches.
   [[nodiscard]] std::vector<float> run(std::span<const float> in, Index bands) const {
     const Index times = std::ssize(in) / bands / inputs_;
     const Index places = ceil_div(times, 2) * (bands / 2);
     std::vector<float> out;
     out.reserve(places * outputs_);
-    std::vector<float> windows;  // [place, input, time tap, band tap]
+    std::vector<float> windows;  // [output position, input, time tap, band tap]
     for (Index first = 0; first < places; first += kMostRows) {
       const Index count = std::min(kMostRows, places - first);
       windows.assign(count * inputs_ * kTaps * kTaps, 0);
@@ -74,7 +74,7 @@ class Halving {
   std::unique_ptr<Rows> sums_;
 };
 
-// A sound that is too long is heard in equal parts.
+// Audio that is too long is encoded in equal parts.
 std::vector<Index> part_lengths(Index samples) {
   const Index count = ceil_div(samples, kLongestSound);
   std::vector<Index> lengths;

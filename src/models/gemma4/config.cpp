@@ -42,7 +42,8 @@ Config Config::read(ModelReader& reader, bool diffusion) {
   config.window = reader.count({"sliding_window", "attention.sliding_window"});
   config.per_layer_width =
       reader.count_or_zero({"hidden_size_per_layer_input", "embedding_length_per_layer_input"});
-  // A GGUF does not say. Of the released models, those without per-layer embeddings do.
+  // Bidirectional attention within an image. A GGUF lacks the setting, but the released models that
+  // use it are those without per-layer embeddings.
   config.pictures_are_runs = reader.is_gguf()
                                  ? config.per_layer_width == 0
                                  : reader.text({"use_bidirectional_attention", ""}, "") == "vision";
@@ -71,7 +72,7 @@ std::vector<float> Config::frequencies(ModelReader& reader, bool slides, Index h
   reader.require({group + "factor", ""}, 1);
   reader.require({group + "rope_type", ""}, slides ? "default" : "proportional");
   if (slides) return all;
-  // Only the fastest pairs turn. A GGUF says so by dividing the others by a huge number.
+  // RoPE rotates only the highest frequencies. A GGUF divides the others by a huge number.
   if (reader.has_weights({"", "rope_freqs"})) {
     divide_by_stored_factors(reader, all);
   } else {

@@ -9,20 +9,20 @@ namespace sayso::gemma4 {
 struct Config {
   static Config read(ModelReader& reader, bool diffusion);
 
-  // For a layer of this kind whose heads have this size.
+  // RoPE frequencies, for a sliding-window or a global layer with this head size.
   static std::vector<float> frequencies(ModelReader& reader, bool slides, Index head_dim);
 
   bool diffusion = false;
-  bool pictures_are_runs = false;  // in the sliding layers
+  bool pictures_are_runs = false;  // bidirectional attention within an image, in sliding layers
   std::string root;                // of the text model's tensors in safetensors
   Index layers = 0;
-  Index storing_layers = 0;  // the first ones, which make keys and values
+  Index storing_layers = 0;  // the first layers, with a KV cache of their own; the rest share
   Index width = 0;
   Index heads = 0;
   Index context = 0;
   Index window = 0;
-  Index per_layer_width = 0;  // of a layer's own embeddings; 0 for none
-  Index chosen_experts = 0;   // 0 for a dense model
+  Index per_layer_width = 0;  // of the per-layer embeddings; 0 for none
+  Index chosen_experts = 0;   // the router's top k; 0 for a dense model
   Index expert_hidden = 0;
   Index canvas = 0;
   float epsilon = 0;

@@ -10,7 +10,7 @@
 namespace sayso::gemma4 {
 namespace {
 
-constexpr Index kReach = 12;  // the rows that one sees, itself among them
+constexpr Index kReach = 12;  // the attention window, including the row itself
 
 Name conformer_layer(Index layer) {
   return {std::format("audio_tower.layers.{}.", layer), std::format("a.blk.{}.", layer)};
@@ -20,7 +20,7 @@ float softplus(float x) {
   return x > 20 ? x : std::log1p(std::exp(x));
 }
 
-// [distance, sines | cosines]
+// Sinusoidal relative-position encodings, as [distance, sines | cosines].
 std::vector<float> distance_waves(Index width) {
   const Index half = width / 2;
   std::vector<float> waves(kReach * width);
@@ -40,7 +40,7 @@ std::vector<float> distance_waves(Index width) {
 
 Conformer::Conformer(ModelReader& reader, Backend& backend, Index width)
     : backend_(backend), width_(width), hidden_(backend.make_rows(4 * width)) {
-  // A GGUF has none of these settings, so only the released values are taken.
+  // A GGUF has none of these settings, so only the released models' values are accepted.
   for (const auto& [key, value] :
        std::initializer_list<std::pair<std::string, Json>>{{"attention_chunk_size", kReach},
                                                            {"attention_context_left", kReach + 1},
@@ -102,7 +102,7 @@ void Conformer::read_attention(ModelReader& reader, const Name& prefix, Layer& l
   spec.query_scales =
       reader.tensor(prefix + Name{"self_attn.per_dim_scale", "per_dim_scale.weight"}, 1, dim)
           .decode();
-  for (float& scale : spec.query_scales) {  // a GGUF has the softplus in it
+  for (float& scale : spec.query_scales) {  // a GGUF stores them after the softplus
     scale = (reader.is_gguf() ? scale : softplus(scale)) * std::numbers::log2e_v<float> /
             std::sqrt(static_cast<float>(dim));
   }

@@ -4,7 +4,7 @@
 
 namespace sayso::gemma4 {
 
-// The layers of the audio tower.
+// The Conformer layers of the audio encoder.
 class Conformer {
  public:
   Conformer(ModelReader& reader, Backend& backend, Index width);
@@ -26,7 +26,7 @@ class Conformer {
     NearbySpec attention;
     std::unique_ptr<Linear> attention_out;
     Merge after_attention;
-    std::unique_ptr<Linear> convolved;  // and what gates it
+    std::unique_ptr<Linear> convolved;  // with `gate`, the GLU ahead of the convolution
     std::unique_ptr<Linear> gate;
     ConvolutionSpec convolution;
     std::unique_ptr<Linear> convolution_out;

@@ -67,7 +67,7 @@ class Gemma4 final : public Model {
         backend_.project(*layer.keys_values, *residual_, wide_[layer.key_value_width]);
         backend_.write_cache(*layer.attention, wide_[layer.key_value_width]);
       }
-      // From here on, later tokens need nothing of a row.
+      // Later layers write no KV cache, so only rows whose logits are read need to go on.
       if (index + 1 == c_.storing_layers) backend_.keep_read_rows(*residual_);
       attend(layer);
       feed_forward(layer);
@@ -78,7 +78,7 @@ class Gemma4 final : public Model {
   }
 
  private:
-  // The table's [token, layer * width] is viewed as [token * layer, width].
+  // Per-layer embeddings. The table's [token, layer * width] is viewed as [token * layer, width].
   void load_own_embeddings(ModelReader& reader) {
     const Index own = c_.per_layer_width;
     Tensor table = reader.weights({c_.root + "embed_tokens_per_layer", "per_layer_token_embd"},
@@ -90,8 +90,8 @@ class Gemma4 final : public Model {
     table.rows *= c_.layers;
     table.width = own;
     own_table_ = backend_.view_table(table);
-    // The projection is divided by the root of the width ahead of its norm, which only epsilon
-    // notices.
+    // The reference divides the projection by sqrt(width) before its RMS norm, which is the same as
+    // multiplying epsilon by width.
     own_merge_ = {reader.norm({c_.root + "per_layer_projection_norm", "per_layer_proj_norm"}, own,
                               c_.epsilon * static_cast<float>(c_.width)),
                   1 / root_of(2)};
@@ -115,7 +115,7 @@ class Gemma4 final : public Model {
     canvas_norm_ = {std::vector<float>(c_.width, 1), c_.epsilon};
   }
 
-  // A row without a belief gains an exact zero, so a pass of only such rows can skip that step.
+  // Self-conditioning adds an exact zero to a row without a `belief`, so it is skipped if none has.
   void prepare_canvas(const Pass& pass) {
     if (std::ranges::any_of(pass.rows, [](const Pass::Row& row) { return !row.belief.empty(); })) {
       backend_.embed_beliefs(*tables_.embeddings, root_of(c_.width), *spare_);
@@ -143,7 +143,7 @@ class Gemma4 final : public Model {
     backend_.merge(layer.after_feed_forward, *branch_, *residual_);
   }
 
-  // Made layer by layer, so that rows which have stopped cost nothing.
+  // Per-layer embeddings are computed layer by layer, so that rows that exit early cost nothing.
   void add_own_embeddings(const Layer& layer, Index index) {
     if (std::exchange(embedded_rows_, backend_.row_count()) != backend_.row_count()) {
       backend_.embed(*tables_.embeddings, {root_of(c_.width)}, *embedded_);
@@ -173,7 +173,7 @@ class Gemma4 final : public Model {
   std::unique_ptr<Rows> branch_;
   std::unique_ptr<Rows> spare_;
   std::unique_ptr<Rows> embedded_;
-  Index embedded_rows_ = -1;   // how many rows were in play when that was filled
+  Index embedded_rows_ = -1;   // the number of active rows when `embedded_` was filled
   std::unique_ptr<Rows> own_;  // [row, per_layer_width], like the next
   std::unique_ptr<Rows> own_spare_;
   RowsByWidth wide_;   // keys and values, queries, or a feed-forward block's hidden rows

@@ -2,8 +2,8 @@
 
 #include "models/model.h"
 
-// Gemma 4's text model, dense or with experts. DiffusionGemma is the same stack of layers, which
-// reads a prompt causally and then a canvas whose rows see each other.
+// Gemma 4's text model, dense or with experts. DiffusionGemma is the same stack of layers, with
+// causal attention over the prompt and bidirectional attention over the canvas that it denoises.
 namespace sayso::gemma4 {
 
 std::unique_ptr<Model> load(const Checkpoint& checkpoint, Backend& backend);

@@ -95,7 +95,8 @@ class LayerLoader {
     layer_.keys_values = backend_.make_linear(linear);
   }
 
-  // From the last layer of its kind that makes any. Some files still have tensors for its own.
+  // Reuses the KV cache of the last layer of its kind (sliding or global) that has one. Some files
+  // still hold unused K and V weights for this layer.
   void share_keys_values(AttentionSpec& spec) {
     const auto source = std::find_if(earlier_.rbegin(), earlier_.rend(), [&](const Layer& other) {
       return other.keys_values && other.slides == layer_.slides;
@@ -124,7 +125,7 @@ class LayerLoader {
         norm({"pre_feedforward_layernorm_2", "pre_ffw_norm_2"})};
     for (float& gain : spec.router_norm.gains) gain /= std::sqrt(static_cast<float>(c_.width));
 
-    // Some GGUF files have the gates and the values apart.
+    // Some GGUF files store the experts' gate and up projections as separate tensors.
     const bool apart =
         reader_.has_weights(prefix_ + Name{"", "ffn_gate_exps"}) && reader_.is_gguf();
     const Index stride = apart ? hidden : 2 * hidden;

@@ -13,7 +13,7 @@ struct Layer {
   Index key_value_width = 0;
   Index hidden = 0;
 
-  std::unique_ptr<Linear> keys_values;  // null if it reads an earlier layer's
+  std::unique_ptr<Linear> keys_values;  // null if it shares an earlier layer's KV cache
   std::unique_ptr<Linear> queries;
   std::unique_ptr<Attention> attention;
   std::unique_ptr<Linear> attention_out;
@@ -25,8 +25,8 @@ struct Layer {
   Merge after_experts;
   Merge after_feed_forward;
 
-  // Its own embeddings, if the model has them: a projection of the input joins a stored row, and
-  // gates the residual.
+  // Per-layer embeddings, if the model has them: a projection of the input embedding is added to a
+  // row of their table, and the sum gates a projection of the residual.
   std::unique_ptr<Linear> own_input;
   std::unique_ptr<Linear> own_gate;
   std::unique_ptr<Linear> own_out;

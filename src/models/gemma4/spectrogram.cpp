@@ -11,10 +11,10 @@ namespace {
 
 constexpr Index kHop = 160;
 constexpr Index kWindow = 2 * kHop;
-constexpr Index kPoints = 512;  // of the transform
+constexpr Index kPoints = 512;  // the FFT size
 constexpr double kTopHertz = 8000;
 
-// Where each triangular band starts, which is where the last one peaks, in bins of the transform.
+// Where each triangular mel filter starts, which is where the previous one peaks, in FFT bins.
 std::vector<double> band_edges(Index bands) {
   std::vector<double> edges;
   for (Index i = 0; i < bands + 2; ++i) {

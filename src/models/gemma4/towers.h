@@ -3,8 +3,8 @@
 #include "models/reader.h"
 #include "models/tower.h"
 
-// Gemma 4's towers. DiffusionGemma's comes as a shard without its config.json, so their sizes are
-// read from the tensors' shapes.
+// Gemma 4's vision and audio encoders (towers). DiffusionGemma's comes as a shard without its
+// config.json, so their sizes are read from the tensors' shapes.
 namespace sayso::gemma4 {
 
 inline constexpr float kTowerEpsilon = 1e-6F;
@@ -14,7 +14,7 @@ inline constexpr Index kPictureTokens = 280;
 LinearSpec read_clamped(ModelReader& reader, const Name& module, Index outputs, Index inputs,
                         const Norm& norm = {}, Activation activation = Activation::none);
 
-// What takes a tower's rows to the language model's width.
+// The projector from a tower's output to the language model's width.
 LinearSpec read_embedder(ModelReader& reader, const Name& module, Index inputs);
 
 // These return null if the tower is not there.

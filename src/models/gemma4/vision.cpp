@@ -18,15 +18,15 @@ Name layer_named(Index layer) {
   return named(std::format("encoder.layers.{}.", layer), std::format("blk.{}.", layer));
 }
 
-// Each half of a head is turned on its own, so its quarters are the pairs' first and second members
-// for x, and then for y. The back end wants all first members first.
+// 2D RoPE rotates each half of a head on its own, so its quarters are the pairs' first and second
+// members for x, and then for y. The back end wants all first members first.
 Index source_of(Index output, Index head_dim) {
   const Index quarter = head_dim / 4;
   const Index part = output % head_dim / quarter;
   return output + (part == 1 ? quarter : part == 2 ? -quarter : 0);
 }
 
-// Each projection has clamps of its own, so none can share a product with another.
+// Each projection has clamps of its own, so they cannot be fused into one matmul.
 struct Layer {
   std::unique_ptr<Linear> keys;
   std::unique_ptr<Linear> values;
@@ -134,7 +134,7 @@ class Vision final : public Tower {
     spec.key_norm = head_norm(prefix + Name{"self_attn.k_norm", "attn_k_norm"});
     spec.value_norm = {std::vector<float>(dim, 1), kTowerEpsilon};
     spec.scale = 1;
-    // No layer's keys are needed by the next, so all have the first one's store.
+    // No layer needs an earlier one's keys and values, so all reuse the first one's KV cache.
     if (!layers_.empty()) spec.shares_with = layers_.front().attention.get();
 
     const Norm input_norm = norm({"input_layernorm", "ln1"});
@@ -178,7 +178,7 @@ class Vision final : public Tower {
     backend.merge(layer.after_feed_forward, *branch_, *residual_);
   }
 
-  // As many whole groups as the budget has room for, at the picture's shape.
+  // As many whole pooling groups as the token budget allows, at the picture's aspect ratio.
   [[nodiscard]] PatchGrid grid_for(const MediumSize& medium) const {
     const Index most =
         medium.kind == Medium::Kind::frame ? std::min(kFrameTokens, most_tokens_) : most_tokens_;
@@ -204,7 +204,7 @@ class Vision final : public Tower {
     return positions;
   }
 
-  // Each group's mean, times the root of the width, and standardised.
+  // Average-pools each group of patches, multiplies by sqrt(width), and standardises.
   [[nodiscard]] std::vector<float> pooled(std::span<const float> patches) const {
     const Index size = group_ * group_;
     const float factor = std::sqrt(static_cast<float>(width_)) / static_cast<float>(size);

@@ -25,7 +25,7 @@ AttentionSpec read_attention(ModelReader& reader) {
   reader.require({"", "rope.scaling.type"}, "none");
   spec.frequencies =
       rotary_frequencies(reader.number({"rope_parameters/rope_theta", "rope.freq_base"}), turned);
-  // The pairs take the three axes in turn, and time takes the places of one that has had its share.
+  // Interleaved M-RoPE: pairs cycle through time, height and width; past its section, time is used.
   const Json* shares = reader.find({"rope_parameters/mrope_section", "rope.dimension_sections"});
   const Json sections = shares != nullptr ? *shares : Json{11, 11, 10};
   if (!sections.is_array() || sections.size() < 3)
@@ -57,7 +57,7 @@ Config Config::read(ModelReader& reader) {
   Config config;
   config.root = reader.has_weights({"model.norm", ""}) ? "model." : "model.language_model.";
   config.layers = reader.count({"num_hidden_layers", "block_count"});
-  // The layers that predict further tokens come last, and are of no use for reading.
+  // The multi-token prediction layers come last, and are not needed for next-token logits.
   for (Index extra = reader.count_or_zero({"", "nextn_predict_layers"});
        extra > 0 && config.layers > 1; --extra) {
     reader.ignore({"", std::format("blk.{}.", --config.layers)});

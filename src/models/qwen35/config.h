@@ -15,7 +15,7 @@ struct Config {
   float epsilon = 0;
   AttentionSpec attention;    // without its norms
   RecurrenceSpec recurrence;  // without its tensors
-  Index taps = 0;             // of its convolution
+  Index taps = 0;             // the kernel size of its convolution
 };
 
 }  // namespace sayso::qwen35

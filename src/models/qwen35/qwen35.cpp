@@ -10,7 +10,7 @@ namespace {
 
 // Has either `recurrence`, or `attention` and `queries`.
 struct Layer {
-  std::unique_ptr<Linear> inputs;  // what later tokens need
+  std::unique_ptr<Linear> inputs;  // projects what is cached: K and V, or the delta rule's inputs
   std::unique_ptr<Recurrence> recurrence;
   std::unique_ptr<Attention> attention;
   std::unique_ptr<Linear> queries;
@@ -19,7 +19,7 @@ struct Layer {
   FeedForward feed_forward;
 };
 
-// Safetensors hold a gain's distance from 1.
+// Safetensors store an RMS norm's weight minus 1.
 Norm read_norm(ModelReader& reader, const Name& name, Index width, float epsilon) {
   Norm norm = reader.norm(name, width, epsilon);
   for (float& gain : norm.gains) gain += reader.is_gguf() ? 0 : 1;

@@ -9,8 +9,8 @@
 namespace sayso::qwen35 {
 namespace {
 
-// The model takes up to 16,384, which would take a processor minutes. This many cover the grid of
-// positions that it learned.
+// The model takes up to 16,384 tokens, which would take a CPU minutes. This many cover its grid of
+// learned position embeddings.
 constexpr Index kPictureTokens = 576;
 constexpr Index kFrameTokens = 128;
 constexpr Index kFewestTokens = 64;
@@ -84,7 +84,7 @@ class Vision final : public Tower {
   }
 
  private:
-  // The tower reads two frames at once, and a picture is both of them, so their weights are added.
+  // The patch embedding spans two frames, and a still image fills both, so their weights are added.
   LinearSpec::Part read_patch_weights(ModelReader& reader) {
     const Name name = named("patch_embed.proj", "v.patch_embd");
     const Index plane = patch_ * patch_;
@@ -102,7 +102,7 @@ class Vision final : public Tower {
     return part;
   }
 
-  // The nearest whole groups, unless that is too many or too few.
+  // Rounds the size to whole merge groups, unless that gives too many or too few tokens.
   [[nodiscard]] PatchGrid grid_for(const MediumSize& medium) const {
     const Index most =
         medium.kind == Medium::Kind::frame ? std::min(kFrameTokens, most_tokens_) : most_tokens_;
@@ -127,7 +127,7 @@ class Vision final : public Tower {
     return {down * group_, across * group_, patch_, group_};
   }
 
-  // The learned grid, stretched corner to corner.
+  // The learned position embeddings, interpolated to this grid with aligned corners.
   [[nodiscard]] std::vector<float> positions_on(const PatchGrid& grid) const {
     const auto neighbours = [&](Index index, Index count) {
       const float at = static_cast<float>(index * (table_side_ - 1)) /

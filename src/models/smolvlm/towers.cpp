@@ -18,7 +18,7 @@ struct Size {
   Index height;
 };
 
-// The other side, at the same shape, rounded down as the reference does in floating point.
+// Keeps the aspect ratio, rounding the other side down in floating point as the reference does.
 Size with_longer_side(Size size, Index longer) {
   const double shape = static_cast<double>(size.width) / static_cast<double>(size.height);
   const auto side = static_cast<double>(longer);
@@ -47,7 +47,7 @@ class Vision final : public Tower {
     if (side % group != 0)
       fail(ErrorCode::bad_model, "groups of {} do not divide a tile of {} patches", group, side);
     grid_ = {side, side, patch, group};
-    // One tile's worth of the tokens goes to the whole picture.
+    // One tile's worth of the token budget goes to the downscaled whole picture.
     tiles_ = options.picture_tokens == 0
                  ? kUsualTiles
                  : std::clamp<Index>(static_cast<Index>(std::sqrt(std::max<Index>(

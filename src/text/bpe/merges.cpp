@@ -32,7 +32,7 @@ void Merges::apply(std::vector<Token>& tokens, Index first) const {
   struct Candidate {
     Merge merge;
     std::int32_t at;
-    std::uint64_t pair;  // stale once the tokens at `at` are others
+    std::uint64_t pair;  // stale once the tokens at `at` have changed
 
     bool operator<(const Candidate& other) const {
       return std::pair(merge.rank, at) > std::pair(other.merge.rank, other.at);

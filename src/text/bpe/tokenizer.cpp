@@ -84,8 +84,8 @@ Prompt Tokenizer::markup(std::string_view text) const {
 }
 
 std::string Tokenizer::decode(Token token) const {
-  if (token < 0) return "\u25A1";                   // a tower's row
-  if (token >= spec_.vocabulary.size()) return "";  // a model's head may have spare rows
+  if (token < 0) return "\u25A1";                   // an image or audio placeholder
+  if (token >= spec_.vocabulary.size()) return "";  // the model's vocabulary may be padded
   const auto& [text, kind] = spec_.vocabulary[token];
   if (kind != PieceKind::ordinary) return text;
   if (spec_.byte_level) return spelled_bytes(text);

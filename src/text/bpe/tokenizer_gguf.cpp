@@ -8,7 +8,7 @@
 namespace sayso {
 namespace {
 
-// A GGUF does not hold a byte-level tokenizer's rules, only this name for them.
+// A GGUF does not hold the pre-tokenizer's rules, only their name in tokenizer.ggml.pre.
 struct Preset {
   std::string_view name;
   std::vector<std::string_view> patterns;

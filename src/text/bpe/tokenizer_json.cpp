@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 using namespace tokenizer_files;
 using Prefix = TokenizerSpec::Prefix;
 
-// Returns whether the step turns spaces into marks.
+// Returns whether the step replaces spaces with SentencePiece's U+2581.
 bool read_normalizer(const Json& step, TokenizerSpec& spec) {
   const std::string& type = text_of(step.at("type"));
   if (type == "Replace" && step.at("pattern").value("String", "") == " " &&

@@ -10,7 +10,7 @@ namespace sayso {
 
 // A tokenizer as its files describe it, in terms that both formats share.
 struct TokenizerSpec {
-  // Where SentencePiece puts a space mark in front of the text.
+  // Where SentencePiece puts its dummy prefix, the space mark U+2581, in front of the text.
   enum class Prefix {
     never,
     first_if_missing,  // at the very start, unless a space is there
@@ -20,7 +20,7 @@ struct TokenizerSpec {
 
   Vocabulary vocabulary;
   Merges merges;
-  std::vector<Splitter> splitters;  // applied in turn; merges never cross their cuts
+  std::vector<Splitter> splitters;  // pre-tokenizers, in order; merges never cross their cuts
   bool byte_level = false;          // else SentencePiece: characters, space marks, <0xNN> bytes
   bool nfc = false;
   bool whole_words_first = false;  // a word that is in the vocabulary is not merged up from bytes
@@ -30,7 +30,7 @@ struct TokenizerSpec {
   bool fuse_unknown = false;
   Token begin = kNoToken;
   Token end = kNoToken;
-  bool adds_begin = false;    // plain text starts with `begin`
+  bool adds_begin = false;    // plain text starts with the BOS token
   std::string chat_template;  // Jinja source, or empty
 };
 

@@ -20,8 +20,7 @@ class EncoderTokenizer {
   // From the contents of tokenizer.json.
   explicit EncoderTokenizer(const Json& tokenizer);
 
-  // Without the markers around it. Markers spelled out in `text` stay text. Throws unless it is
-  // UTF-8.
+  // Adds no special tokens, and those spelled out in `text` stay text. Throws unless it is UTF-8.
   [[nodiscard]] std::vector<Token> encode(std::string_view text) const;
 
   [[nodiscard]] Token opening() const { return opening_; }

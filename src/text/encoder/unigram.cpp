@@ -14,8 +14,8 @@ namespace sayso {
 namespace {
 using namespace tokenizer_files;
 
-// SentencePiece's table of replacements: its size, a double-array trie over bytes, and the
-// zero-terminated texts that the trie's leaves point to.
+// SentencePiece's precompiled_charsmap: its size, a double-array trie over bytes, and the
+// zero-terminated replacements that the trie's leaves point to.
 class CharacterMap {
  public:
   explicit CharacterMap(const std::string& base64) {
@@ -83,7 +83,7 @@ class CharacterMap {
   std::string texts_;
 };
 
-// Each word, with a space mark in front, is cut into the pieces whose scores have the best sum.
+// Viterbi: each word, with U+2581 in front, is cut into the pieces whose scores have the best sum.
 class Unigram final : public EncoderTokenizer::Model {
  public:
   Unigram(const Json& tokenizer, Vocabulary vocabulary)
