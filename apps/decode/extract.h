@@ -8,7 +8,7 @@
 
 namespace sayso::decode {
 
-// What a file comes to, which is written to standard output as it is found.
+// A file's decoded contents, which are written to standard output as they are found.
 class Extract {
  public:
   explicit Extract(const DecodeOrder& its_order) : order(its_order) {}
@@ -41,7 +41,7 @@ class Extract {
 
 void write_record(Record::Type type, std::string_view text);
 
-// Pictures up to this area keep their size. No tower looks at more.
+// Pictures up to this area keep their size. No vision encoder takes more.
 inline constexpr double kKeptPixels = 2048 * 2048;
 
 // Each of the programs has its own.

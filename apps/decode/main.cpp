@@ -16,12 +16,12 @@ void confine() {
     const rlimit both{most, most};
     setrlimit(resource, &both);
   };
-#if !defined(SAYSO_SANITIZED)  // their shadow memory alone is past any limit
+#if !defined(SAYSO_SANITIZED)  // a sanitizer's shadow memory alone is past any limit
   limit(RLIMIT_DATA, rlim_t{1} << 30);
 #endif
   limit(RLIMIT_CPU, 600);  // in case its parent is killed
   limit(RLIMIT_CORE, 0);
-  setpriority(PRIO_PROCESS, 0, 10);  // answers come first
+  setpriority(PRIO_PROCESS, 0, 10);  // inference gets the CPU first
 }
 
 void run(std::string_view format, const DecodeOrder& order) {

@@ -71,7 +71,7 @@ void add_picture(VImage image, Extract& out) {
   image = image.colourspace(VIPS_INTERPRETATION_sRGB)
               .extract_band(0, VImage::option()->set("n", 3))
               .cast(VIPS_FORMAT_UCHAR)
-              .copy_memory()  // turning reads the rows out of order
+              .copy_memory()  // rotating reads the rows out of order
               .autorot()
               .copy_memory();
   // libjpeg only warns of a scan that stops early, and paints the rest grey.
@@ -85,7 +85,7 @@ void add_picture(VImage image, Extract& out) {
 void read_picture(std::string_view bytes, Extract& out) {
   const std::string_view loader = loader_for(bytes);
   VImage image = open(loader, bytes, VImage::option());
-  if (loader == kJpeg && scale_of(image) <= 0.5) {  // it can be halved for less than it is decoded
+  if (loader == kJpeg && scale_of(image) <= 0.5) {  // shrink-on-load beats a full decode
     image = open(loader, bytes, VImage::option()->set("shrink", scale_of(image) <= 0.25 ? 4 : 2));
   }
   const int pages = vips_image_get_n_pages(image.get_image());

@@ -15,7 +15,7 @@ namespace sayso::server {
 // The routes. They know nothing of sockets.
 class Api {
  public:
-  // A request that was let in, with the room that it holds until it is answered.
+  // An admitted request, with the queue and memory budget that it holds until it is answered.
   struct Call {
     explicit Call(Api& api)
         : place(api.queue_),
@@ -43,7 +43,7 @@ class Api {
   [[nodiscard]] Metrics& metrics() { return metrics_; }
   void remove_expired_uploads() const;
 
-  // Looks at the head alone, quickly. Returns the response, or nothing if the route needs a worker.
+  // Looks only at the headers, quickly. Returns the response, or nothing if it needs a worker.
   std::optional<HttpResponse> answer_head(const HttpRequest& request);
 
   // Takes a place in the queue for a call whose body has arrived, or throws.

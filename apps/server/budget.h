@@ -9,10 +9,10 @@
 
 namespace sayso::server {
 
-// A limited supply, of places in the queue or of bytes, that any thread may draw on.
+// A limited supply, of queue entries or of bytes, that any thread may draw on.
 class Budget {
  public:
-  // `option` is what sets its size, and `holders` are what fills it.
+  // For error messages: `option` is the setting for its size, and `holders` are what fills it.
   Budget(Index size, std::string holders, std::string option)
       : size_(size), holders_(std::move(holders)), option_(std::move(option)) {}
 

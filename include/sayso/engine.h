@@ -12,8 +12,8 @@
 
 namespace sayso {
 
-// A loaded model. Any number of threads may call it at once, and their work shares passes. After a
-// stop is requested, a call throws within one pass.
+// A loaded model. Any number of threads may call it at once, and their work is batched together.
+// After a stop is requested, a call throws within one forward pass.
 class Engine {
  public:
   // `model` is a GGUF file or a folder of safetensors; see ModelStore for names on the hub. It
@@ -25,8 +25,8 @@ class Engine {
 
   Reply decide(const Request& request, const std::stop_token& stop = {});
 
-  // Queues the work and returns, so that one thread can fill passes with many requests. Work that
-  // the engine does not outlive is cancelled.
+  // Queues the work and returns, so that one thread can fill batches with many requests. Work that
+  // is pending when the engine is destroyed is cancelled.
   std::future<Reply> start(const Request& request, const std::stop_token& stop = {});
 
   // Likewise the request's questions about each of these states, in place of its own. A state that
@@ -52,7 +52,7 @@ class Engine {
   // The baseline: the model writes the request's answers as JSON, token by token.
   WrittenAnswers write_answers(const Request& request, const std::stop_token& stop = {});
 
-  // Reads the answers, cold, and then has them written. Only the writing may gain from the cache.
+  // Answers from the logits with a cold prefix cache, then by generation, which may hit the cache.
   Comparison compare(Request request, const std::stop_token& stop = {});
 
   [[nodiscard]] const EngineInfo& info() const;

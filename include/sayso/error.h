@@ -13,10 +13,10 @@ enum class ErrorCode {
   too_many_tokens,  // a prompt is past the context or the memory budget
   not_found,        // no such model or file
   bad_model,        // the model's files are damaged, or use something that Sayso does not implement
-  unavailable,      // the request needs something that this engine has not got, such as sight
+  unavailable,      // the request needs something that this engine lacks, such as image input
   io,               // the disk or the network failed
   cancelled,        // the caller stopped the work
-  failed,           // the GPU or a transcription service did, and may not the next time
+  failed,           // the GPU or a transcription service failed; a retry may succeed
 };
 
 // Everything that Sayso throws is an Error. Its message names the cause.

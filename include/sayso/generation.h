@@ -30,7 +30,7 @@ struct GenerationOptions {
 
 struct Generation {
   std::string text;
-  bool finished = false;  // by itself or at a stop string, and not for want of tokens
+  bool finished = false;  // at the end of its turn or a stop string, not at a token limit
   std::ptrdiff_t prompt_tokens = 0;
   std::ptrdiff_t output_tokens = 0;
 };
@@ -50,7 +50,7 @@ struct WrittenAnswers {
   double ms = 0;
 };
 
-// The same questions, read and then generated.
+// The same questions, answered from the logits and then by generation.
 struct Comparison {
   Reply read;
   WrittenAnswers written;

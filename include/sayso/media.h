@@ -8,7 +8,7 @@
 
 namespace sayso {
 
-// A decoded picture or sound, for a model that sees or hears.
+// A decoded picture or sound, for a model with image or audio input.
 class Medium {
  public:
   enum class Kind {

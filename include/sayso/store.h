@@ -28,7 +28,7 @@ class ModelStore {
                                              EngineOptions options = {},
                                              const Request* only = nullptr) const;
 
-  // The step before that: returns the model's path, and puts the other paths into `options`.
+  // The first step of load(): returns the model's path, and puts the other paths into `options`.
   std::filesystem::path locate(const ModelNames& names, EngineOptions& options,
                                const Request* only = nullptr) const;
 

@@ -20,13 +20,13 @@ template <class... Args>
   throw Error(code, std::vformat(spell_options(format.get()), std::make_format_args(args...)));
 }
 
-// Runs `work`. If it throws, the error starts with the place, such as a file or a line.
+// Runs `work`. If it throws, the message is prefixed with `place`, such as a file or a line.
 template <class Work>
 decltype(auto) at_place(const std::string& place, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::io) throw;  // which names its own
+    if (error.code() == ErrorCode::io) throw;  // its message already names the file
     throw Error(error.code(), place + ": " + error.what());
   }
 }

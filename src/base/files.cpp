@@ -104,7 +104,7 @@ std::string read_all(const File& file) {
   return text;
 }
 
-// Where a file of this name would be made. That need not exist yet.
+// Follows symbolic links to the final path, which need not exist yet.
 fs::path behind_links(fs::path path) {
   constexpr int kMostLinks = 40;  // as in Linux, which then reports the loop
   for (int links = 0; links < kMostLinks && fs::is_symlink(path); ++links)
@@ -122,7 +122,7 @@ std::string read_standard_input() {
   return read_all(File::standard_input());
 }
 
-// Each is opened the wrong way round, so that using it still fails.
+// Stdin is opened write-only and the others read-only, so that using them still fails.
 void reserve_standard_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);

@@ -46,8 +46,7 @@ class File {
 std::string read_file(const std::filesystem::path& path);
 std::string read_standard_input();
 
-// Or the next file to be opened would take a closed stream's number, and get what is meant for
-// that.
+// Opens /dev/null on any closed standard stream, or the next file would get its descriptor.
 void reserve_standard_streams();
 
 // Readers see the old file or the whole new one, whatever happens to this process. The new one has
@@ -57,7 +56,7 @@ void replace_file(const std::filesystem::path& name, const std::function<void(co
 // Replaces the file with this text, durably.
 void save_text(const std::filesystem::path& path, std::string_view text);
 
-// Throws unless save_text could write there, and either nothing would be lost or it may be.
+// Throws unless save_text could write there. Existing contents are an error without `may_replace`.
 void check_new_file(const std::filesystem::path& path, bool may_replace);
 
 // Throws if both are the same file.

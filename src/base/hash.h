@@ -6,8 +6,7 @@
 
 namespace sayso {
 
-// A fast 128-bit hash of a stream of bytes. It tells of accidents, and is no defence against
-// forgery.
+// A fast, non-cryptographic 128-bit hash of a stream of bytes.
 class Hasher {
  public:
   Hasher();

@@ -22,7 +22,7 @@ class Mapping {
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] Bytes bytes() const { return {data(), static_cast<std::size_t>(size_)}; }
 
-  // For a file: stops counting its pages as this process's. They come back when they are read.
+  // For a file: drops its pages from this process's resident set. Reading faults them back in.
   void let_go() const;
 
  private:

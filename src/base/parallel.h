@@ -7,9 +7,9 @@
 
 namespace sayso {
 
-// Runs `work(context, 0)` here, and `work(context, thread)` on those of the calling thread's
-// helpers that turn up before that ends. So `work` must take its items from a shared supply, and
-// not throw.
+// Runs `work(context, 0)` here, and `work(context, thread)` on those of the calling thread's helper
+// threads that wake before that ends. So `work` must take its items from a shared queue, and not
+// throw.
 void run_on_team(int threads, void (*work)(const void* context, int thread), const void* context);
 
 template <class Work>

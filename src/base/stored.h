@@ -32,7 +32,7 @@ class StoredBytes {
     return part(first, size_ - first);
   }
 
-  // The bytes are there until this thread's next read.
+  // The pointer is valid until this thread's next read.
   [[nodiscard]] const std::byte* read() const {
     return file_ == nullptr ? memory_ + start_ : read_from_file();
   }

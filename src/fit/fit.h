@@ -7,8 +7,8 @@
 namespace sayso {
 
 struct FitOptions {
-  std::optional<double> max_error;  // asks for thresholds
-  double held_out = 0.3;            // the share of rows that are then kept for them
+  std::optional<double> max_error;  // if set, confidence thresholds are certified for it
+  double held_out = 0.3;            // the share of rows that are then held out for that
   // Gets the name of a stage, and how many of its rows are done.
   std::function<void(std::string_view stage, Index done, Index total)> progress =
       [](std::string_view /*stage*/, Index /*done*/, Index /*total*/) {};

@@ -150,7 +150,7 @@ Request LabelledRow::request(const Request& workflow) const {
 
 void LabelledRows::read(RowReader& reader, const std::string& file) {
   const std::string prefix = file.empty() ? "" : file + ": ";
-  std::map<std::string, std::size_t> known;  // places in faults_, by message
+  std::map<std::string, std::size_t> known;  // indices into faults_, by message
   while (std::optional<Row> row = reader.next()) {
     const Index line = row->line;
     LabelledRow& read = rows_.emplace_back();

@@ -35,7 +35,7 @@ class ModelOptions {
   [[nodiscard]] Fit fit(const Request& workflow, std::span<const LabelledRow> rows,
                         const FitOptions& fitting) const;
 
-  // Those that it names, which no output may replace.
+  // The files that the options name, which no output may overwrite.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
 
   // Null without --profile.

@@ -22,7 +22,7 @@ bool parse_flag(const std::string& text);
 // level.
 class Options {
  public:
-  // An empty variable counts for a secret only.
+  // An empty environment variable counts as unset, except for a secret.
   enum class Kind { value, secret, list, flag, positional };
   struct Option {
     std::string names;  // without dashes; "a,b" makes b another name for a

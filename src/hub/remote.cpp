@@ -191,7 +191,7 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target) {
       std::format("{}/{}/resolve/{}{}", endpoint_, repository_, commit_, escape_path(file.path));
   HeaderWatch header(file, partial);
   Index furthest = 0;
-  int failures = 0;  // since it last got further
+  int failures = 0;  // since the download last made progress
   for (bool damaged_before = false;;) {
     const File out(partial, O_WRONLY | O_CREAT | O_APPEND);
     Index done = out.size();
@@ -213,7 +213,7 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target) {
       }
       if (done > std::exchange(furthest, std::max(furthest, done))) {
         failures = 0;
-        if (!reply.ok() && reply.status / 100 == 2) continue;  // at once, since that was no refusal
+        if (!reply.ok() && reply.status / 100 == 2) continue;  // a cut-off transfer resumes at once
       }
       if (!reply.ok()) {
         prepare_retry(reply, failures);
@@ -221,7 +221,7 @@ void RemoteModel::download(const RemoteFile& file, const fs::path& target) {
       }
     }
     if (matches_digest(partial, file)) {
-      out.sync();  // once it has its name, nobody checks it again
+      out.sync();  // nothing verifies the file again after the rename
       return fs::rename(partial, target);
     }
     fs::remove(partial);

@@ -26,7 +26,7 @@ class Placer {
  public:
   explicit Placer(std::span<const Attachment> assets) : uses(assets.size()), assets_(assets) {}
 
-  // In string values at any depth, and never in keys.
+  // Replaces references by placeholders in string values at any depth, and never in keys.
   void place_in(Json& value) {
     if (value.is_string()) value = placed(value.get_ref<const std::string&>());
     if (!value.is_structured()) return;

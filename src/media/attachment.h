@@ -25,7 +25,7 @@ struct Attachment {
   // Makes it go wherever the returned text is put, and not beside the state.
   const std::string& place_in_text();
 
-  // Of the contents, in 32 hexadecimal digits, and then the extension.
+  // A hash of the contents, in 32 hexadecimal digits, and then the extension.
   [[nodiscard]] std::string content_name() const;
   [[nodiscard]] std::string_view kind_name() const {
     return kMediaKindNames[std::to_underlying(kind)];

@@ -43,7 +43,7 @@ bool belongs_in(std::string_view array, MediaKind kind) {
 
 constexpr Index kMostImages = 1024;  // --max-images has the last word
 
-// As each of the related servers has it.
+// Accepts an image entry in the form of any of the related servers.
 Field data_of_image(const Field& entry) {
   if (!entry.json().is_object()) return entry;
   entry.allow_only({"url", "detail", "content_type", "base64"});

@@ -101,7 +101,7 @@ Contents ContentsReader::read_anew(const Attachment& file, Senses senses,
 }
 
 Contents ContentsReader::read(const Attachment& file, Senses senses, const std::stop_token& stop) {
-  // A server that reloads may gain or lose a sense.
+  // A reloaded model may gain or lose image or audio input, so those are part of the key.
   const std::string key = std::format("{} {} {}", file.content_name(), senses.sees, senses.hears);
   std::unique_lock lock(mutex_);
   if (const auto known = std::ranges::find(cache_, key, &Entry::key); known != cache_.end()) {

@@ -23,7 +23,7 @@ struct MediaOptions {
   Index cache_bytes = 256 << 20;
   double decode_timeout = 20;      // seconds
   std::filesystem::path decoders;  // the folder of those programs
-  Transcribe transcribe;           // for a model that does not hear
+  Transcribe transcribe;           // for a model without audio input
 };
 
 // What a model can take besides text.
@@ -57,7 +57,7 @@ struct Contents {
   bool cached = false;
 };
 
-// Decodes files, and keeps those that were used last. Safe to share between threads.
+// Decodes files, with an LRU cache. Safe to share between threads.
 class ContentsReader {
  public:
   explicit ContentsReader(MediaOptions its_options);

@@ -11,7 +11,7 @@ namespace sayso {
 // A decoder's arguments, after the word for the file's format.
 struct DecodeOrder {
   Index most_characters = 0;
-  Index most_pictures = 0;  // 0 for a model that cannot see
+  Index most_pictures = 0;  // 0 for a model without image input
   Index most_frames = 0;
   Index most_seconds = 0;
   Index hears = 0;                            // whether a soundtrack is wanted

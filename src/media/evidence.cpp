@@ -23,7 +23,7 @@ Index count_frames(const Contents& contents) {
   return std::ranges::count_if(contents.pieces, is_frame);
 }
 
-// Those that it cannot do without: its pictures and scanned pages, or one frame.
+// The fewest images that a file needs: its pictures and scanned pages, or one video frame.
 Index least_images(const Contents& contents) {
   return count_frames(contents) > 0
              ? 1

@@ -31,14 +31,14 @@ class Evidence {
   void add(const Attachment& file, const Contents& contents);
   void insert_in(std::string& text) const;
 
-  std::string before_;  // the state
+  std::string before_;  // text that goes before the state
   std::string after_;
   std::vector<Insert> inserts_;
   Media media_;
   Json diagnostics_ = Json::array();
 };
 
-// Whether reading them depends on the model's senses.
+// Whether decoding them depends on the model having image or audio input.
 bool may_need_senses(std::span<const Attachment> files);
 
 }  // namespace sayso

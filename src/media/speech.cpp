@@ -22,7 +22,7 @@ Index length_of_piece(std::span<const float> samples) {
   if (std::ssize(samples) <= kLongest) return std::ssize(samples);
   Index best = kLongest;
   float least = std::numeric_limits<float>::infinity();
-  // The rest has over half a second, since services refuse very little.
+  // At least half a second is left over, since services refuse very short audio.
   for (Index at = kLongest - 5 * kRate; at + kRate / 2 + kMoment <= kLongest; at += kMoment / 2) {
     const float* moment = &samples[at];
     const float energy = std::inner_product(moment, moment + kMoment, moment, 0.0F);
@@ -32,7 +32,7 @@ Index length_of_piece(std::span<const float> samples) {
   return best;
 }
 
-// One channel of 16 bits.
+// Mono 16-bit PCM.
 std::string wav_of(std::span<const float> samples) {
   std::string wav;
   const auto put = [&](std::string_view tag, std::initializer_list<std::pair<Index, int>> numbers) {

@@ -45,8 +45,8 @@ bool UploadStore::is_live(const fs::path& path) const {
              fs::last_write_time(path, gone);
 }
 
-// Removes expired files, and drafts that a crash left. Makes the rest private, and returns their
-// charge.
+// Removes expired files, and temporary files that a crash left. Makes the rest private, and returns
+// the quota that they use.
 Index UploadStore::sweep() const {
   Index used = 0;
   for (const fs::directory_entry& entry : fs::directory_iterator(options_.folder)) {
@@ -89,7 +89,7 @@ std::optional<std::vector<std::string>> UploadStore::add(std::span<const Attachm
   for (const auto& [path, bytes] : fresh) used += charge_for(std::ssize(bytes));
   if (!fresh.empty() && used > options_.quota) return std::nullopt;
 
-  // Whatever a full disk can stop is done before the first file takes its name.
+  // All writes that a full disk can fail are done before the first file is renamed.
   const auto draft_of = [](fs::path path) { return path += kDraft; };
   try {
     for (const auto& [path, bytes] : fresh) {

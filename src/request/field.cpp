@@ -25,7 +25,7 @@ void write_inline(const Json& value, std::string& out) {
   out += value.is_object() ? '}' : ']';
 }
 
-// Whether so many letters added, dropped, changed or swapped turn one into the other.
+// Whether at most `edits` insertions, deletions, substitutions or swaps turn one into the other.
 bool within_edits(std::string_view a, std::string_view b, std::size_t edits) {
   const std::size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
   a.remove_prefix(same);
@@ -151,7 +151,7 @@ std::string Field::content() const {
   return render_content(*value_);
 }
 
-// A slip seldom hits the first letter, and other words often differ there: "borders", "tiles".
+// A typo seldom hits the first letter, and other words often differ there: "borders", "tiles".
 void Field::refuse_near_misses(std::initializer_list<std::string_view> keys) const {
   for (const auto& [key, value] : object()) {
     if (value.is_null() || std::ranges::contains(keys, key)) continue;

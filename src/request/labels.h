@@ -22,11 +22,11 @@ std::string decision_name(const Question& question, Index option);
 // What an answer with this index is called.
 std::string outcome_name(const Question& question, Index outcome);
 
-// The same for one of its members.
+// Like read_expected, for one member of `expected`.
 void add_expected(const Field& label, std::span<const Question> questions,
                   std::span<std::vector<Index>> picks);
 
-// What an answer picked, in the same form.
+// What an answer picked, in read_expected's form.
 std::vector<Index> picks_of(const Question& question, const Answer& answer);
 
 }  // namespace sayso

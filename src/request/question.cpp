@@ -47,7 +47,7 @@ Question read_question(const Field& entry) {
   }
   entry.allow_only({"type", "instructions", "criteria", "scoring", "style", "layout", "examples",
                     "orders", "prior", "temperature", "shortlist", "focus"});
-  const Field typed = entry.tagged(kQuestionTypeNames[type]);  // as the hosted API names places
+  const Field typed = entry.tagged(kQuestionTypeNames[type]);  // as the hosted API locates errors
   Question question{entry.key(), static_cast<QuestionType>(type),
                     typed["instructions"].content_or_empty()};
   question.options = read_options(question.type, typed["criteria"]);

@@ -28,7 +28,7 @@ std::ptrdiff_t top_option(std::span<const double> probabilities) {
 
 double entropy(std::span<const double> probabilities) {
   std::vector<double> sorted(probabilities.begin(),
-                             probabilities.end());  // so that the options' order moves no bit
+                             probabilities.end());  // so the sum ignores the options' order
   std::ranges::sort(sorted);
   double sum = 0;
   for (const double share : sorted) sum -= share > 0 ? share * std::log(share) : 0;

@@ -56,7 +56,7 @@ struct Candidate {
     return {alike, std::ssize(under) - alike};
   }
 
-  // Then it may be a row, and taking it for the header would lose those above.
+  // If a line above looks like it, it may be a data row, and as the header it would lose those.
   [[nodiscard]] bool follows_its_like() const {
     if (ahead == 0) return false;
     const Cells above = peek_record(lines, ahead - 1, delimiter).cells;

@@ -61,7 +61,7 @@ class RowReader {
   Columns columns_;
   RowFormat format_ = RowFormat::lines;
   Header header_;
-  bool needs_mark_;  // without which a spreadsheet would not take an output for UTF-8
+  bool needs_mark_;  // a BOM, without which a spreadsheet would not take an output for UTF-8
 };
 
 }  // namespace sayso

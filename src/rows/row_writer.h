@@ -18,7 +18,7 @@ class RowWriter {
     ConfidenceRule rule;
   };
 
-  // `first` settles a table's columns. Throws if an added column would take the name of one of its.
+  // `first` decides a table's columns. Throws if an added column's name clashes with one of them.
   RowWriter(Options options, const Request& workflow, const Row& first);
 
   // A table is plain CSV or TSV unless this is called.

@@ -7,13 +7,13 @@ namespace sayso {
 Json comparison_json(const Request& request, const Comparison& comparison, ConfidenceRule rule,
                      const Json& attachments) {
   const auto& [reply, written] = comparison;
-  const bool valid = written.error.empty();  // being quick to write nonsense is no result
+  const bool valid = written.error.empty();  // invalid output earns no speed comparison
   Json fields = Json::array();
   double agreeing = 0;
   for (std::size_t q = 0; q < request.questions.size(); ++q) {
     const Question& question = request.questions[q];
     const std::vector<Index> picks = picks_of(question, reply.answers[q]);
-    const bool each = question.type == QuestionType::independent;  // option is a yes or no
+    const bool each = question.type == QuestionType::independent;  // one yes/no per option
     const Question yes_or_no;
     const Question& asked = each ? yes_or_no : question;
     for (Index i = 0; i < std::ssize(picks); ++i) {

@@ -65,7 +65,7 @@ void read_call(const Field& call, Request& request) {
     set_state(request, read_state(call["context"]));
     return;
   }
-  // The messages are evidence, not turns of our own conversation with the model.
+  // The messages become part of the state, not chat turns of Sayso's own prompt.
   Json state = Json::object();
   if (call["context"]) state["context"] = call["context"].json();
   for (const Field& message : call["messages"].items(1, kMostMessages, "messages")) {

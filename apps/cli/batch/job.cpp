@@ -119,7 +119,7 @@ void Job::start(Engine& engine, Chunk& chunk) const {
     for (std::size_t i = 0; i < shared.size(); ++i)
       chunk.replies[shared[i]] = std::move(replies[i]);
   }
-  // Rows with the same state run together, while the cache has it.
+  // Rows with the same state run together, while it is in the prefix cache.
   std::map<std::string_view, std::size_t> first_with;
   for (const std::size_t i : own) first_with.try_emplace(chunk.rows[i].state.text, i);
   std::ranges::stable_sort(own, {},

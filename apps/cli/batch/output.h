@@ -47,7 +47,7 @@ class Output {
   std::filesystem::path path_;
   std::filesystem::path journal_;  // empty for a stream
   bool resumes_ = false;
-  // The journal vouches for none of the file, so it is kept until it proves to start as it should.
+  // The journal covers none of the file, so it is kept until its start matches the first write.
   bool unchecked_ = false;
   std::optional<File> file_;
   Json job_;

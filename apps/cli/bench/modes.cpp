@@ -17,7 +17,7 @@ struct Lane {
   std::string_view name;
   std::vector<double> times = {};
   Index valid = 0;
-  Index agreeing = 0;  // answers, with the shared lane
+  Index agreeing = 0;  // answers that match the shared-prefix mode
   Index right = 0;
   Json samples = Json::array();
 };
@@ -92,7 +92,7 @@ Report compare_modes(Engine& engine, Request request, const Json& expected, Inde
   for (const Lane& lane : lanes) {
     const double median = quantile(lane.times, 0.5);
     const double ratio = median / quantile(lanes[0].times, 0.5);
-    const bool valid = lane.valid == repeats;  // being quick to write nonsense is no result
+    const bool valid = lane.valid == repeats;  // invalid output earns no speed comparison
     report.data["modes"][lane.name] = {
         {"median_ms", median},    {"ratio_to_shared", valid ? Json(ratio) : Json()},
         {"valid", lane.valid},    {"agreeing", lane.agreeing},

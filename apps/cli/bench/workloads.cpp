@@ -11,7 +11,7 @@
 namespace sayso::cli {
 namespace {
 
-// A cached prefix, then a fresh trunk, then fresh branches. All in tokens.
+// A cached prefix, then an uncached shared trunk, then its branches. All lengths are in tokens.
 struct Workload {
   std::string_view name;
   Index cached;

@@ -20,7 +20,7 @@ class Serve final : public Command {
     options.add("api-key", Options::Kind::secret, "KEY",
                 "Require this key; SAYSO_API_KEY keeps it out of the process list",
                 [this](const std::string& key) {
-                  // Most likely a variable that was not set, and it must not open the server.
+                  // Most likely an unset variable, which must not turn authentication off.
                   if (key.empty()) fail(ErrorCode::invalid, "must not be empty");
                   server_.api_key = key;
                 });

@@ -53,7 +53,7 @@ bool Guard::allows_origin(std::string_view origin) const {
 }
 
 void Guard::check_site(const HttpRequest& request) const {
-  // Another site can point its own name at this machine, but it cannot be named by an address.
+  // Against DNS rebinding: another site can point its name at this machine, but not an IP literal.
   const std::string_view host = request.header("host");
   const std::string name = without_port(host);
   const bool known = any_host_ || host.empty() || name == "localhost" || is_address(name) ||

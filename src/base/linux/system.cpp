@@ -38,7 +38,7 @@ std::vector<fs::path> control_groups() {
   return folders;
 }
 
-// Two hardware threads of one core share its multipliers, so they count once.
+// Two hardware threads of one core share its vector units, so they count once.
 Index physical_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return sysconf(_SC_NPROCESSORS_ONLN);

@@ -16,7 +16,7 @@ void check_fits(const Engine& engine, const Request& request) {
 
 Json evaluate(Engine& engine, const Request& workflow, std::span<const LabelledRow> rows,
               const RowObserver& observe, const std::stop_token& stop) {
-  constexpr std::size_t kRowsInFlight = 32;  // enough to fill passes with short rows
+  constexpr std::size_t kRowsInFlight = 32;  // enough to fill batches with short rows
   for (const LabelledRow& row : rows)        // so that a long run does not fail near its end
     at_place(row.place, [&] { check_fits(engine, row.request(workflow)); });
 
@@ -26,7 +26,7 @@ Json evaluate(Engine& engine, const Request& workflow, std::span<const LabelledR
   double computed = 0;
   const auto start = std::chrono::steady_clock::now();
   for (std::size_t done = 0; done < rows.size(); ++done) {
-    // The first row goes alone, and leaves the priors for the rest.
+    // The first row runs alone, so that the rest find the priors cached.
     while (in_flight.size() < (done == 0 ? 1 : kRowsInFlight) &&
            done + in_flight.size() < rows.size())
       in_flight.push_back(engine.start(rows[done + in_flight.size()].request(workflow), stop));

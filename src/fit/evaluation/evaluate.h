@@ -8,7 +8,7 @@ namespace sayso {
 
 using RowObserver = std::function<void(Index row, const Request& request, const Reply& reply)>;
 
-// Answers the rows and holds the answers against their labels. Returns the report of `sayso eval`.
+// Answers the rows and scores the answers against their labels. Returns the report of `sayso eval`.
 Json evaluate(Engine& engine, const Request& workflow, std::span<const LabelledRow> rows,
               const RowObserver& observe, const std::stop_token& stop = {});
 

@@ -8,7 +8,7 @@
 
 namespace sayso {
 
-// Holds answers against their labels, question by question.
+// Scores answers against their labels, question by question.
 class Evaluation {
  public:
   void add(const LabelledRow& row, const Request& request, const Reply& reply);
@@ -37,7 +37,7 @@ class Evaluation {
     std::vector<std::string> row_ids;  // by observation
 
     [[nodiscard]] Json report() const;
-    [[nodiscard]] Json mixed_report() const;  // without what needs one set of classes
+    [[nodiscard]] Json mixed_report() const;  // without the metrics that need common classes
   };
 
   void observe(Tally& tally, const LabelledRow& row, const Question& question,

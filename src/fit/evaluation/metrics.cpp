@@ -73,7 +73,7 @@ double brier(const Sample& sample) {
   return mean(sample, [](const Observation& one) { return one.squared_error; });
 }
 
-// The gap between the top probability and how often the top answer is right, in ten equal bins.
+// Expected calibration error (ECE) of the top probability, in ten equal-width bins.
 double calibration_error(const Sample& sample) {
   double sum = 0;
   for (const auto& [probability, accuracy, count] : reliability(sample)) {
@@ -174,7 +174,7 @@ std::vector<Metric> measure(const Sample& observations, Outcomes outcomes) {
   groups.reserve(by_group.size());
   for (const auto& [group, members] : by_group) groups.push_back(&members);
 
-  // Large samples have narrow intervals, which fewer draws find well enough.
+  // Large samples have narrow intervals, for which fewer bootstrap resamples are enough.
   const Index draws = std::clamp<Index>(5'000'000 / std::ssize(observations), 100, 1000);
   std::mt19937 random(217);
   std::vector<std::vector<double>> drawn(formulas.size());

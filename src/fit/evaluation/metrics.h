@@ -13,7 +13,7 @@ struct Observation {
   Index predicted = 0;
   double truth_probability = 0;
   double top_probability = 0;
-  double squared_error = 0;  // summed over the classes
+  double squared_error = 0;  // the Brier score, summed over the classes
   double value = 0;          // P(yes), or the mean level
   Index family = 0;
   Index group = 0;  // observations of one group are resampled together

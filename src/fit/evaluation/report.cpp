@@ -39,7 +39,7 @@ struct Series {
   const Json* report;
 };
 
-// Shares from 0 to 1 across, and from 0 to `top` upwards.
+// The x axis runs from 0 to 1, and the y axis from 0 to `top`.
 class Plot {
  public:
   Plot(std::string_view title, std::string_view across, std::string_view up, double top)

@@ -18,7 +18,7 @@ struct Gain {
   double standard_error;
 };
 
-// The ways to answer one decision, cross-validated on the first rows of a table.
+// Model selection for one decision: candidate heads, cross-validated on a table's first rows.
 class Contest {
  public:
   struct Candidate {
@@ -27,7 +27,7 @@ class Contest {
     Losses losses;
     double mean_loss;
   };
-  // What a candidate may read.
+  // Which features a candidate may use.
   struct Allowance {
     Index layers;      // of the language model; 0 leaves only the encoder
     bool own = false;  // the decision's own prompt too
@@ -39,7 +39,7 @@ class Contest {
 
   // One column's scores for the examples. Any number of threads may call this.
   [[nodiscard]] HeadFitter::Validated validate(Index column, const HeadFitter* fitter) const;
-  // Lets a column compete. Its scores may go on past this contest's examples.
+  // Adds a feature column as a candidate. Its scores may cover more than this contest's examples.
   void enter(Index column, HeadFitter::Validated validated);
   [[nodiscard]] const HeadFitter::Validated& entry(Index column) const {
     return entries_.at(column);

@@ -26,7 +26,7 @@ void minimise(const std::function<double(const Vector&, Vector&)>& objective,
   constexpr int kMostSteps = 100;
   constexpr std::size_t kMemory = 8;
   constexpr double kSettled = 2e-4;
-  std::deque<std::pair<Vector, Vector>> history;  // steps, and what they did to the gradient
+  std::deque<std::pair<Vector, Vector>> history;  // pairs of step and gradient change
   Vector gradient(x.size());
   Vector next_gradient(x.size());
   double value = objective(x, gradient);
@@ -84,10 +84,10 @@ double log_loss(Matrix& scores, const Indices& labels) {
 struct Part {
   Indices places;
   Indices labels;
-  Vector log_shares;  // of each outcome, smoothed
+  Vector log_shares;  // each outcome's smoothed log prior
 };
 
-// Those in a fold, or all the others.
+// The examples inside a fold, or all the others.
 Part part_of(const Examples& examples, int fold, bool inside) {
   Part part{{}, {}, Vector::Constant(examples.outcomes, 0.5F)};
   for (Index i = 0; i < std::ssize(examples.labels); ++i) {
@@ -101,8 +101,8 @@ Part part_of(const Examples& examples, int fold, bool inside) {
 }
 constexpr int kNoFold = -1;
 
-// Scores are code * weights * x + bias. A scale and a yes/no question have one direction, along
-// which their outcomes lie in order. A choice has one for each option.
+// Scores are code * weights * x + bias. An ordinal scale and a yes/no question have one weight
+// vector, along which their outcomes lie in order. A choice has one for each option.
 class Softmax {
  public:
   Softmax(const Examples& examples, Index inputs)
@@ -112,7 +112,7 @@ class Softmax {
         code_(Vector::LinSpaced(outcomes_, -1, 1).normalized()),
         parameters_(Vector::Zero(directions_ * inputs + outcomes_)) {}
 
-  // Continues from the last fit. `variances` are the inputs'.
+  // Warm-starts from the last fit. `variances` are the inputs'.
   void fit(const Matrix& x, const Part& part, const Vector& variances, float penalty) {
     constexpr float kBiasPenalty = 0.05F;
     const auto count = static_cast<float>(x.cols());
@@ -181,7 +181,7 @@ class Blender {
         Vector::Constant(outcomes_, 1 / (bias_spread * bias_spread));
   }
 
-  // Continues from the last fit. Returns the summed log loss with the penalties.
+  // Warm-starts from the last fit. Returns the summed log loss with the penalties.
   double fit(const Part& part) {
     std::vector<Matrix> sources;
     sources.reserve(count_);
@@ -259,7 +259,7 @@ HeadFitter::HeadFitter(const FloatRows& feature, Index rows) {
       ((squares.array() + 0.01F * squares.mean() + 1e-12F) * static_cast<float>(x.rows())).rsqrt();
   x = scales.asDiagonal() * x;
 
-  // The span of some rows. Where that leaves any out, a power iteration turns it to the main axes.
+  // PCA in the span of some rows. If that leaves any out, a power iteration finds the main axes.
   const Index count = std::min({rows, x.rows(), kMostComponents});
   Matrix span = x.leftCols(count);
   if (count < rows) span = x * (x.transpose() * span);
@@ -277,7 +277,7 @@ HeadFitter::Validated HeadFitter::cross_validate(const Examples& examples) const
   std::vector<Softmax> models(Examples::kFolds, Softmax(examples, x.rows()));
   Validated best{};
   double best_loss = INFINITY;
-  // From strong to weak, each fit starting from the last, until it stops helping.
+  // The regularisation path, from strong to weak with warm starts, until it stops helping.
   for (const float weight : {1.0F, 0.2F, 0.04F, 0.008F, 0.0016F}) {
     const float penalty = weight / static_cast<float>(x.cols());
     Matrix scores(examples.outcomes, x.cols());

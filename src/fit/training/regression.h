@@ -5,7 +5,7 @@
 
 #include "base/types.h"
 
-// Regularised softmax regression, with scores for each example from a fit that has not seen it.
+// Regularised softmax regression, with out-of-fold scores for each example.
 namespace sayso {
 
 // [row][column]
@@ -38,7 +38,7 @@ struct LinearMap {
   [[nodiscard]] std::vector<float> apply(std::span<const float> x) const;
 };
 
-// Scores a row by its products with these vectors, once the mean of `rows` is taken from both.
+// Scores a row by its dot products with these vectors, after centring both on the mean of `rows`.
 LinearMap likeness_to(const FloatRows& vectors, const FloatRows& rows);
 
 // Linear heads on one feature. Its standardised principal components are found once, for all of
@@ -49,7 +49,7 @@ class HeadFitter {
   // Only the first `rows` rows take part.
   HeadFitter(const FloatRows& feature, Index rows);
 
-  // Scores say how far a row moves each outcome's log-probability from its share of the labels.
+  // Out-of-fold scores: logits, relative to each outcome's log prior.
   struct Validated {
     FloatRows scores;  // [example][outcome]
     float penalty;     // the one that did best
@@ -71,7 +71,7 @@ struct Blend {
   FloatRows log_probabilities;  // [example][outcome], cross-validated
 };
 
-// The bias starts from the labels' shares. `unfitted` says that a source has no bias of its own.
+// The bias starts from the class priors. `unfitted` says that a source has no bias of its own.
 Blend blend(std::span<const FloatRows* const> scores, const Examples& examples, bool unfitted);
 
 }  // namespace sayso

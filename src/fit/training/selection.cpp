@@ -9,7 +9,7 @@ namespace {
 using Source = Feature::Source;
 
 constexpr Index kFewestToJudge = 32;       // labels, before anything is dropped
-constexpr double kCostlyTokens = 100;      // a readout that takes fewer gets twice those rows
+constexpr double kCostlyTokens = 100;      // a cheaper readout is judged on twice as many
 constexpr Index kSampleForDepth = 256;     // heads need this many rows to show what they can do
 constexpr double kNegligible = 0.01;       // nats a row
 constexpr double kPricePerToken = 0.0005;  // likewise: what a decision's own tokens have to earn
@@ -186,8 +186,7 @@ std::vector<Selection::Choice> Selection::run() {
     return columns;
   };
 
-  // The encoder has been read for every row, and is the mark that a decision's own tokens must
-  // beat.
+  // The encoder has been run on every row, and is the baseline for a decision's own prompt.
   const std::set<Index> encoder = columns_in_play(true);
   if (!columns_in_play(false).empty()) hold_contests(rows_, encoder);
   const std::vector<Contest> on_all_rows = std::move(contests_);

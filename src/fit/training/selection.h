@@ -7,8 +7,8 @@ namespace sayso {
 // One decision that is being fitted.
 struct Entrant {
   Decision decision;
-  std::vector<Index> labels;  // by place among the shuffled rows, in a profile's order; -1 for none
-  std::set<Index> own_columns = {};  // those still in the running
+  std::vector<Index> labels;  // by shuffled row, in a profile's order of outcomes; -1 for none
+  std::set<Index> own_columns = {};  // those not yet dropped
   Index readout = -1;                // its column, if there is a language model
   Index names =
       -1;  // for a choice: the column that compares the state with its options in the encoder

@@ -21,7 +21,7 @@ std::uint64_t hash_of_words(const std::string& state) {
 }  // namespace
 
 Shuffled::Shuffled(std::span<const LabelledRow> labelled) {
-  // A forest in which each group's root is its row with the least hash.
+  // Union-find, in which each group's root is its row with the least hash.
   std::vector<std::uint64_t> hashes;
   std::vector<std::size_t> parents(labelled.size());
   std::iota(parents.begin(), parents.end(), 0);

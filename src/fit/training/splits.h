@@ -17,11 +17,11 @@ struct Shuffled {
   };
   [[nodiscard]] Tail tail(double share) const;
 
-  // Sets the examples' folds, with each outcome spread over them as evenly as the groups allow.
+  // Assigns stratified folds: each outcome is spread over them as evenly as the groups allow.
   void deal_folds(Examples& examples) const;
 
   std::vector<const LabelledRow*> rows;
-  std::vector<Index> groups;  // by place: the place of its group's first row
+  std::vector<Index> groups;  // by shuffled position: that of its group's first row
 };
 
 }  // namespace sayso

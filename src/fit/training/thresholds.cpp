@@ -55,9 +55,9 @@ double promise(const Certificate& rehearsed, Index held_out, double max_error) {
 
 }  // namespace
 
-// Fixed-sequence testing: the thresholds and their order are settled before the held-out rows are
-// looked at, and the first one to fail an exact binomial test ends the search. A false promise then
-// needs the first unsafe threshold in the order to pass, which has a chance of at most kDoubt.
+// Fixed-sequence testing: the thresholds and their order are fixed before the held-out rows are
+// looked at, and the first one to fail an exact binomial test ends the search. A false certificate
+// then needs the first unsafe threshold in the order to pass, which has a chance of at most kDoubt.
 Certificate certify(std::vector<Outcome> rehearsal, const std::vector<Outcome>& held_out,
                     double max_error) {
   std::ranges::sort(rehearsal, std::greater(), &Outcome::confidence);
