@@ -66,7 +66,7 @@ class Backend {
   virtual void recur(const Recurrence& layer, Rows& out) = 0;
   // Bidirectional attention within each run (see Pass::Row::behind), without the KV cache. Each row
   // holds [K, V, Q] of `heads` heads.
-  virtual void attend_within_runs(Index heads, const Rows& keys_values_queries, Rows& out) = 0;
+  virtual void attend_bidirectional(Index heads, const Rows& keys_values_queries, Rows& out) = 0;
   // These two take the rows of the pass as one sequence.
   virtual void attend_nearby(const NearbySpec& spec, const Rows& keys, const Rows& values,
                              const Rows& queries, Rows& out) = 0;

@@ -27,10 +27,10 @@ void scale_as_llama3(const ModelReader& reader, const std::string& group,
 
 }  // namespace
 
-std::vector<float> rotary_frequencies(float base, Index turned) {
-  std::vector<float> frequencies(turned / 2);
-  for (Index i = 0; i < turned / 2; ++i) {
-    frequencies[i] = 1 / std::pow(base, static_cast<float>(2 * i) / static_cast<float>(turned));
+std::vector<float> rotary_frequencies(float base, Index rotary_dim) {
+  std::vector<float> frequencies(rotary_dim / 2);
+  for (Index i = 0; i < rotary_dim / 2; ++i) {
+    frequencies[i] = 1 / std::pow(base, static_cast<float>(2 * i) / static_cast<float>(rotary_dim));
   }
   return frequencies;
 }

@@ -7,7 +7,7 @@
 namespace sayso {
 
 // RoPE frequencies, in radians per position, for each pair of the `rotary_dim` rotated dimensions.
-std::vector<float> rotary_frequencies(float base, Index turned);
+std::vector<float> rotary_frequencies(float base, Index rotary_dim);
 
 // Divides them by a GGUF's rope_freqs.
 void divide_by_stored_factors(ModelReader& reader, std::vector<float>& frequencies);

@@ -8,7 +8,7 @@
 namespace sayso::cpu {
 namespace {
 
-HeadTurn head_turn(const AttentionSpec& spec, const Norm& norm) {
+HeadRope head_rope(const AttentionSpec& spec, const Norm& norm) {
   return {spec.head_dim, std::ssize(spec.frequencies),
           norm.gains.empty() ? nullptr : norm.gains.data(), norm.epsilon};
 }
@@ -124,18 +124,18 @@ void AttentionStore::write_cache(const Attention& handle, const Matrix& keys, co
   const Layer& layer = layer_of(handle);
   const Index dim = layer.spec.head_dim;
   const Index heads = layer.spec.key_heads;
-  HeadTurn value_turn = head_turn(layer.spec, layer.spec.value_norm);
-  value_turn.pairs = 0;
-  const HeadTurn turn = head_turn(layer.spec, layer.spec.key_norm);
+  HeadRope value_rope = head_rope(layer.spec, layer.spec.value_norm);
+  value_rope.pairs = 0;
+  const HeadRope rope = head_rope(layer.spec, layer.spec.key_norm);
   for_each_item(workspace_.threads, workspace_.row_count(), [&](Index row, int thread) {
     if (!workspace_.row(row).fresh) return;
     float* room = workspace_.per_thread.part(thread);
-    const float* angles = layer.rotation->angles.data() + row * 2 * turn.pairs;
+    const float* angles = layer.rotation->angles.data() + row * 2 * rope.pairs;
     for (Index head = 0; head < heads; ++head) {
       const float* key =
-          workspace_.kernels().apply_rope(keys.row(row) + head * dim, turn, angles, room);
+          workspace_.kernels().apply_rope(keys.row(row) + head * dim, rope, angles, room);
       const float* value = workspace_.kernels().apply_rope(values.row(row) + values_at + head * dim,
-                                                           value_turn, nullptr, room + kMaxHeadDim);
+                                                           value_rope, nullptr, room + kMaxHeadDim);
       kernels_.store(key, value, dim, records(layer, head), workspace_.row(row).slot);
     }
   });
@@ -162,7 +162,7 @@ void AttentionStore::attend(const Attention& handle, const Matrix& queries, Matr
                      .query_stride = queries.stride,
                      .out = out.row(0) + head * group * spec.head_dim,
                      .out_stride = out.stride,
-                     .turn = head_turn(spec, spec.query_norm),
+                     .rope = head_rope(spec, spec.query_norm),
                      .angles = layer.rotation->angles.data(),
                      .scale = spec.score_scale(),
                      .origins = origins_.data(),

@@ -158,8 +158,8 @@ class CpuBackend final : public Backend {
     recurrence_.write_cache(layer, matrix(inputs));
   }
   void recur(const Recurrence& layer, Rows& out) override { recurrence_.recur(layer, matrix(out)); }
-  void attend_within_runs(Index heads, const Rows& keys_values_queries, Rows& out) override {
-    cpu::attend_within_runs(workspace_, heads, matrix(keys_values_queries), matrix(out));
+  void attend_bidirectional(Index heads, const Rows& keys_values_queries, Rows& out) override {
+    cpu::attend_bidirectional(workspace_, heads, matrix(keys_values_queries), matrix(out));
   }
   void attend_nearby(const NearbySpec& spec, const Rows& keys, const Rows& values,
                      const Rows& queries, Rows& out) override {

@@ -21,7 +21,7 @@ void read_candidates(const Workspace& workspace, const Tensor& weights, float ca
     workspace.kernels().multiply_f32(normed, 0, 1, scratch, 1, width, &read.logits[i], 0);
     if (cap == 0) continue;
     std::fill_n(scratch, kChunk, read.logits[i]);  // the vector kernel, to match the full logits
-    workspace.kernels().soften(scratch, cap);
+    workspace.kernels().soft_cap(scratch, cap);
     read.logits[i] = scratch[0];
   }
 }
@@ -48,7 +48,7 @@ void read_vocabulary(const Workspace& workspace, const Tensor& weights, float ca
     }
     for (Index r = 0; r < count; ++r) {
       float* own = logits + r * kChunk;
-      if (cap != 0) workspace.kernels().soften(own, cap);
+      if (cap != 0) workspace.kernels().soft_cap(own, cap);
       std::fill(own + tokens, own + kChunk, kAbsent);
       partial[r * chunks + chunk] = workspace.kernels().log_sum_exp(own);
       if (!reads[r]->every_logit.empty()) std::copy_n(own, tokens, &reads[r]->every_logit[first]);

@@ -100,7 +100,7 @@ void multiply(const Workspace& workspace, const Matrix& factors, Matrix& product
   });
 }
 
-void attend_within_runs(const Workspace& workspace, Index heads, const Matrix& in, Matrix& out) {
+void attend_bidirectional(const Workspace& workspace, Index heads, const Matrix& in, Matrix& out) {
   const Index dim = out.width / heads;
   for (Index first = 0, rows = 0; first < workspace.row_count(); first += rows) {
     rows = workspace.row(first).ahead + 1;

@@ -14,6 +14,6 @@ void normalise(const Workspace& workspace, const LayerNorm& norm, const Matrix& 
 void normalise(const Workspace& workspace, const Norm& norm, bool canvas_only, Matrix& rows);
 void merge(const Workspace& workspace, const Merge& merge, const Matrix& in, Matrix& sum);
 void multiply(const Workspace& workspace, const Matrix& factors, Matrix& product);
-void attend_within_runs(const Workspace& workspace, Index heads, const Matrix& in, Matrix& out);
+void attend_bidirectional(const Workspace& workspace, Index heads, const Matrix& in, Matrix& out);
 
 }  // namespace sayso::cpu

@@ -7,8 +7,8 @@ namespace sayso::cuda {
 
 struct AttentionStore::Layer final : Attention {
   AttentionSpec spec;
-  HeadTurn query_turn = {};
-  HeadTurn key_turn = {};
+  HeadRope query_rope = {};
+  HeadRope key_rope = {};
   RmsNorm value_norm;
   const Slots::Part* records = nullptr;  // null for attention without a KV cache
 };
@@ -16,13 +16,13 @@ struct AttentionStore::Layer final : Attention {
 std::unique_ptr<Attention> AttentionStore::add_layer(const AttentionSpec& spec) {
   auto layer = std::make_unique<Layer>();
   layer->spec = spec;
-  const auto turn = [&](const Norm& norm) {
+  const auto rope = [&](const Norm& norm) {
     const std::vector<std::int32_t> axes(spec.axes.begin(), spec.axes.end());
-    return HeadTurn{spec.head_dim, workspace_.on_gpu(norm), std::ssize(spec.frequencies),
+    return HeadRope{spec.head_dim, workspace_.on_gpu(norm), std::ssize(spec.frequencies),
                     workspace_.memory.constant(spec.frequencies), workspace_.memory.constant(axes)};
   };
-  layer->query_turn = turn(spec.query_norm);
-  layer->key_turn = turn(spec.key_norm);
+  layer->query_rope = rope(spec.query_norm);
+  layer->key_rope = rope(spec.key_norm);
   layer->value_norm = workspace_.on_gpu(spec.value_norm);
   layer->records = spec.shares_with != nullptr
                        ? static_cast<const Layer*>(spec.shares_with)->records
@@ -85,7 +85,7 @@ const AttentionStore::Reach& AttentionStore::reach_of(const Layer& layer) {
 
 void AttentionStore::store(const Layer& layer, Matrix keys, Matrix values, View records) const {
   const Index heads = layer.spec.key_heads;
-  workspace_.for_each_row(StoreKeys{keys, values, heads, layer.key_turn, layer.value_norm,
+  workspace_.for_each_row(StoreKeys{keys, values, heads, layer.key_rope, layer.value_norm,
                                     workspace_.row_infos, layer.records == nullptr, records},
                           ceil_div(heads, kWarps));
 }
@@ -103,15 +103,15 @@ void AttentionStore::write_cache(const Attention& handle, Matrix keys, Matrix va
 void AttentionStore::attend(const Layer& layer, Matrix queries, View records, Matrix out) {
   const AttentionSpec& spec = layer.spec;
   const Index rows = workspace_.row_count();
-  const View turned = workspace_.operands(workspace_.inputs, rows * spec.heads, spec.head_dim);
+  const View rotated = workspace_.operands(workspace_.inputs, rows * spec.heads, spec.head_dim);
   queries.data += queries.width - spec.heads * spec.head_dim;
   workspace_.for_each_row(
-      TurnQueries{queries, spec.heads, layer.query_turn, workspace_.row_infos, turned},
+      RopeQueries{queries, spec.heads, layer.query_rope, workspace_.row_infos, rotated},
       ceil_div(spec.heads, kWarps));
   const Reach& reach = reach_of(layer);
   const auto launch_in = [&]<class Value>(Value /*type*/) {
     workspace_.launch(
-        Attend<Value>{static_cast<const Value*>(turned.data),
+        Attend<Value>{static_cast<const Value*>(rotated.data),
                       static_cast<const Value*>(records.data), spec.heads, spec.key_heads,
                       spec.head_dim, workspace_.row_infos, rows, reach.pages.data<KeyPage>(),
                       reach.lists.data<std::int32_t>(), spec.score_scale(),
@@ -127,11 +127,11 @@ void AttentionStore::attend(const Attention& handle, Matrix queries, Matrix out)
   attend(layer, queries, layer.records->from(), out);
 }
 
-void AttentionStore::attend_within_runs(Index heads, Matrix in, Matrix out) {
+void AttentionStore::attend_bidirectional(Index heads, Matrix in, Matrix out) {
   const Index dim = out.width / heads;
   Layer layer;
   layer.spec = {heads, heads, dim, {}, {}, {}};
-  layer.query_turn = layer.key_turn = {dim};
+  layer.query_rope = layer.key_rope = {dim};
   const View records =
       workspace_.operands(workspace_.sums, 2 * workspace_.row_count() * heads, dim);
   store(layer, in, {in.data + out.width, in.width}, records);

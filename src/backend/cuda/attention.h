@@ -17,7 +17,7 @@ class AttentionStore {
   void write_cache(const Attention& handle, Matrix keys_values);
   void write_cache(const Attention& handle, Matrix keys, Matrix values);
   void attend(const Attention& handle, Matrix queries, Matrix out);
-  void attend_within_runs(Index heads, Matrix in, Matrix out);
+  void attend_bidirectional(Index heads, Matrix in, Matrix out);
 
   Slots slots;
 

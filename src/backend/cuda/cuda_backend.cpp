@@ -152,8 +152,8 @@ class CudaBackend final : public Backend {
     recurrence_.write_cache(layer, matrix(inputs));
   }
   void recur(const Recurrence& layer, Rows& out) override { recurrence_.recur(layer, matrix(out)); }
-  void attend_within_runs(Index heads, const Rows& keys_values_queries, Rows& out) override {
-    attention_.attend_within_runs(heads, matrix(keys_values_queries), matrix(out));
+  void attend_bidirectional(Index heads, const Rows& keys_values_queries, Rows& out) override {
+    attention_.attend_bidirectional(heads, matrix(keys_values_queries), matrix(out));
   }
   void attend_nearby(const NearbySpec& spec, const Rows& keys, const Rows& values,
                      const Rows& queries, Rows& out) override {

@@ -68,7 +68,8 @@ void GpuLinear::pack(std::byte* out) const {
     auto* rounded = workspace_.inputs.data<std::int8_t>();
     auto* scales = workspace_.sums.data<float>();
     workspace_.upload(decoded, in.data);
-    workspace_.launch(RoundRows{in, inverses_on_gpu, width_, false, 0, rounded, scales}, {count});
+    workspace_.launch(QuantiseRows{in, inverses_on_gpu, width_, false, 0, rounded, scales},
+                      {count});
     workspace_.gpu->download(rounded, std::span(out + first * width_, count * width_));
     workspace_.download(scales,
                         std::span(reinterpret_cast<float*>(out + scales_at()) + first, count));
@@ -95,9 +96,9 @@ void GpuLinear::multiply_int8(Matrix in, Finish& finish) const {
   auto* scales = reinterpret_cast<float*>(rounded + product.row_count * width_);
   const bool clamps = spec_.input_bounds.clamps();
   if (clamps) in = workspace_.normalised(in, spec_.norm, spec_.input_bounds);
-  workspace_.for_each_row(RoundRows{in, reinterpret_cast<const float*>(packed + factors_at()),
-                                    width_, !clamps && !spec_.norm.gains.empty(),
-                                    spec_.norm.epsilon, rounded, scales});
+  workspace_.for_each_row(QuantiseRows{in, reinterpret_cast<const float*>(packed + factors_at()),
+                                       width_, !clamps && !spec_.norm.gains.empty(),
+                                       spec_.norm.epsilon, rounded, scales});
   workspace_.gpu->multiply(product);
   finish.row_scales = scales;
   finish.column_scales = reinterpret_cast<const float*>(packed + scales_at());

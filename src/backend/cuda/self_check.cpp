@@ -243,7 +243,7 @@ class Exercise {
     in_[3 * kWidth] = backend_.make_rows(3 * kWidth);
     on_sequences_ = {
         {"attention within runs", 3 * kWidth,
-         [this](const Rows& in, Rows& out) { backend_.attend_within_runs(2, in, out); }},
+         [this](const Rows& in, Rows& out) { backend_.attend_bidirectional(2, in, out); }},
         {"nearby attention", kWidth,
          [=, this](const Rows& in, Rows& out) { backend_.attend_nearby(nearby, in, in, in, out); }},
         {"a convolution", kWidth,

@@ -61,7 +61,7 @@ class Bert final : public Model {
     backend_.normalise(input_norm_, *residual_, *residual_);
     for (const Layer& layer : layers_) {
       backend_.project(*layer.keys_values_queries, *residual_, *projected_);
-      backend_.attend_within_runs(heads_, *projected_, *mixed_);
+      backend_.attend_bidirectional(heads_, *projected_, *mixed_);
       backend_.project_onto(*layer.attention_out, *mixed_, *residual_);
       backend_.normalise(layer.attention_norm, *residual_, *residual_);
       backend_.project(*layer.up, *residual_, *hidden_);

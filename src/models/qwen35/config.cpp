@@ -13,25 +13,25 @@ AttentionSpec read_attention(ModelReader& reader) {
   spec.head_dim = reader.count({"head_dim", "attention.key_length"});
   const float share = reader.number({"rope_parameters/partial_rotary_factor", ""},
                                     reader.number({"partial_rotary_factor", ""}, 0.25F));
-  const Index turned =
+  const Index rotary_dim =
       reader.count({"", "rope.dimension_count"},
                    static_cast<Index>(std::min(1.0F, share) * static_cast<float>(spec.head_dim)));
-  if (spec.heads % spec.key_heads != 0 || turned % 2 != 0 || turned > spec.head_dim) {
+  if (spec.heads % spec.key_heads != 0 || rotary_dim % 2 != 0 || rotary_dim > spec.head_dim) {
     fail(ErrorCode::bad_model,
-         "{} heads that turn {} of {} dimensions cannot share {} heads of keys", spec.heads, turned,
-         spec.head_dim, spec.key_heads);
+         "{} heads that turn {} of {} dimensions cannot share {} heads of keys", spec.heads,
+         rotary_dim, spec.head_dim, spec.key_heads);
   }
   reader.require({"rope_parameters/rope_type", ""}, "default");
   reader.require({"", "rope.scaling.type"}, "none");
-  spec.frequencies =
-      rotary_frequencies(reader.number({"rope_parameters/rope_theta", "rope.freq_base"}), turned);
+  spec.frequencies = rotary_frequencies(
+      reader.number({"rope_parameters/rope_theta", "rope.freq_base"}), rotary_dim);
   // Interleaved M-RoPE: pairs cycle through time, height and width; past its section, time is used.
   const Json* shares = reader.find({"rope_parameters/mrope_section", "rope.dimension_sections"});
   const Json sections = shares != nullptr ? *shares : Json{11, 11, 10};
   if (!sections.is_array() || sections.size() < 3)
     fail(ErrorCode::bad_model, "the model's rotary sections are {:.100}, not three numbers",
          to_text(sections));
-  for (Index pair = 0; pair < turned / 2; ++pair)
+  for (Index pair = 0; pair < rotary_dim / 2; ++pair)
     spec.axes.push_back(pair / 3 < sections[pair % 3] ? pair % 3 : 0);
   return spec;
 }

@@ -35,7 +35,7 @@ inline void geglu(float* gates, const float* values, Index width) {
   }
 }
 
-inline void soften(float* x, float cap) {
+inline void soft_cap(float* x, float cap) {
   for (Index i = 0; i < kWidthStep; i += kLanes) {
     const Floats share = sigmoid(hn::LoadU(kF, x + i) * hn::Set(kF, 2 / cap));
     hn::StoreU(hn::MulSub(share, hn::Set(kF, 2 * cap), hn::Set(kF, cap)), kF, x + i);

@@ -12,7 +12,7 @@ class Attender {
  public:
   explicit Attender(const AttentionTask& task)
       : task_(task),
-        dim_(padded_dim(task.turn.dim)),
+        dim_(padded_dim(task.rope.dim)),
         words_(dim_ / Format::kPerWord),
         mixed_(task.scratch),
         scores_(mixed_ + dim_ * kTaskQueries),
@@ -56,7 +56,7 @@ class Attender {
   }
   [[nodiscard]] Index row_of(Index lane) const { return (task_.first_query + lane) / task_.group; }
   [[nodiscard]] Index offset_of(Index lane, Index stride) const {
-    return row_of(lane) * stride + (task_.first_query + lane) % task_.group * task_.turn.dim;
+    return row_of(lane) * stride + (task_.first_query + lane) % task_.group * task_.rope.dim;
   }
 
   const KeyPage* next_page(const KeyPage* page) const {
@@ -69,7 +69,7 @@ class Attender {
   }
 
   void load_queries() {
-    const Index dim = task_.turn.dim;
+    const Index dim = task_.rope.dim;
     const float scale = kLog2E * task_.scale;
     __builtin_memset(mixed_, 0, dim_ * kTaskQueries * sizeof(float));
     __builtin_memset(queries_, 0, words_ * kTaskQueries * sizeof(Word));
@@ -77,10 +77,10 @@ class Attender {
     for (Index lane = 0; lane < task_.query_count; ++lane) {
       float room[kMaxHeadDim];
       alignas(Word) typename Format::Value encoded[kMaxHeadDim];
-      const float* turned =
-          apply_rope(task_.queries + offset_of(lane, task_.query_stride), task_.turn,
-                     task_.angles + row_of(lane) * 2 * task_.turn.pairs, room);
-      query_scales_[lane] = encode<Format, Format::key_scale>(turned, dim, encoded) * scale;
+      const float* rotated =
+          apply_rope(task_.queries + offset_of(lane, task_.query_stride), task_.rope,
+                     task_.angles + row_of(lane) * 2 * task_.rope.pairs, room);
+      query_scales_[lane] = encode<Format, Format::key_scale>(rotated, dim, encoded) * scale;
       total_[lane] = query_scales_[lane] * 0;  // zero, unless the query holds a NaN
       starts_[lane] = static_cast<std::int32_t>(task_.origins[row_of(lane)] - task_.window + 1);
       earliest_ = smaller(earliest_, starts_[lane]);
@@ -224,7 +224,7 @@ class Attender {
       float* HWY_RESTRICT out = task_.out + offset_of(lane, task_.out_stride);
       const float inverse = 1 / total_[lane];
 #pragma omp simd
-      for (Index d = 0; d < task_.turn.dim; ++d) out[d] = mixed_[d * kTaskQueries + lane] * inverse;
+      for (Index d = 0; d < task_.rope.dim; ++d) out[d] = mixed_[d * kTaskQueries + lane] * inverse;
     }
   }
 

@@ -78,7 +78,7 @@ struct Records {
 };
 
 // What is applied to a query or key head before attention: an optional RMS norm, then RoPE.
-struct HeadTurn {
+struct HeadRope {
   Index dim;
   Index pairs;         // of dimensions that RoPE rotates
   const float* gains;  // or nullptr
@@ -94,7 +94,7 @@ struct AttentionTask {
   Index query_stride;
   float* out;  // likewise
   Index out_stride;
-  HeadTurn turn;
+  HeadRope rope;
   const float* angles;  // [row][cosines, sines]
   float scale;
   const std::int32_t* origins;   // [row], the position that anchors its sliding window
@@ -213,12 +213,12 @@ struct Kernels {
   void (*geglu)(float* gates, const float* values, Index width);  // into the gates
 
   // Logit soft-capping, cap * tanh(x / cap), on kWidthStep values.
-  void (*soften)(float* x, float cap);
+  void (*soft_cap)(float* x, float cap);
   // log(sum(exp(x))) of kWidthStep values.
   float (*log_sum_exp)(const float* x);
 
   // Returns the head after its norm and RoPE. That is in `room`, unless there was nothing to do.
-  const float* (*apply_rope)(const float* head, const HeadTurn& turn, const float* angles,
+  const float* (*apply_rope)(const float* head, const HeadRope& rope, const float* angles,
                              float* room);
   AttentionKernels attention_int16;
   AttentionKernels attention_f32;

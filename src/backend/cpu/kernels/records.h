@@ -106,18 +106,18 @@ void load_record(const Records& records, Index slot, Index dim, float* key, floa
   }
 }
 
-inline const float* apply_rope(const float* HWY_RESTRICT head, const HeadTurn& turn,
+inline const float* apply_rope(const float* HWY_RESTRICT head, const HeadRope& rope,
                                const float* HWY_RESTRICT angles, float* HWY_RESTRICT room) {
-  if (turn.pairs == 0 && turn.gains == nullptr) return head;
+  if (rope.pairs == 0 && rope.gains == nullptr) return head;
   const float* x = head;
-  if (turn.gains != nullptr) {
-    const float scale = inverse_rms(head, turn.dim, turn.epsilon);
-    for (Index i = 0; i < turn.dim; ++i) room[i] = head[i] * scale * turn.gains[i];
+  if (rope.gains != nullptr) {
+    const float scale = inverse_rms(head, rope.dim, rope.epsilon);
+    for (Index i = 0; i < rope.dim; ++i) room[i] = head[i] * scale * rope.gains[i];
     x = room;
   } else {
-    for (Index i = 2 * turn.pairs; i < turn.dim; ++i) room[i] = head[i];
+    for (Index i = 2 * rope.pairs; i < rope.dim; ++i) room[i] = head[i];
   }
-  const Index half = turn.pairs;
+  const Index half = rope.pairs;
 #pragma omp simd
   for (Index i = 0; i < half; ++i) {
     const float first = x[i];

@@ -8,35 +8,35 @@ namespace sayso::cuda {
 
 // One warp applies the norm and RoPE to head `x`, and hands it, padded, to `emit(value, index)`.
 template <class Emit>
-SAYSO_DEVICE void apply_rope(const float* x, const HeadTurn& turn, const RowInfo& row,
+SAYSO_DEVICE void apply_rope(const float* x, const HeadRope& rope, const RowInfo& row,
                              const Emit& emit) {
-  const float* gains = turn.norm.gains;
+  const float* gains = rope.norm.gains;
   float scale = 1;
   if (gains != nullptr) {
     float squares = 0;
-    for (Index i = lane(); i < turn.dim; i += kLanes) squares = fmaf(x[i], x[i], squares);
-    scale = inverse_rms(over_lanes<Sum>(squares), turn.dim, turn.norm.epsilon);
+    for (Index i = lane(); i < rope.dim; i += kLanes) squares = fmaf(x[i], x[i], squares);
+    scale = inverse_rms(over_lanes<Sum>(squares), rope.dim, rope.norm.epsilon);
   }
   const auto normed = [&](Index i) { return gains != nullptr ? x[i] * scale * gains[i] : x[i]; };
-  for (Index i = lane(); i < turn.pairs; i += kLanes) {
-    const std::int32_t shift = row.shifts[turn.axes != nullptr ? turn.axes[i] : 0];
+  for (Index i = lane(); i < rope.pairs; i += kLanes) {
+    const std::int32_t shift = row.shifts[rope.axes != nullptr ? rope.axes[i] : 0];
     float sine = 0;
     float cosine = 0;
-    sincosf(static_cast<float>(row.position + shift) * turn.frequencies[i], &sine, &cosine);
+    sincosf(static_cast<float>(row.position + shift) * rope.frequencies[i], &sine, &cosine);
     const float first = normed(i);
-    const float second = normed(turn.pairs + i);
+    const float second = normed(rope.pairs + i);
     emit(first * cosine - second * sine, i);
-    emit(second * cosine + first * sine, turn.pairs + i);
+    emit(second * cosine + first * sine, rope.pairs + i);
   }
-  for (Index i = 2 * turn.pairs + lane(); i < round_up(turn.dim, kDepthStep); i += kLanes)
-    emit(i < turn.dim ? normed(i) : 0, i);
+  for (Index i = 2 * rope.pairs + lane(); i < round_up(rope.dim, kDepthStep); i += kLanes)
+    emit(i < rope.dim ? normed(i) : 0, i);
 }
 
-SAYSO_DEVICE void run(const TurnQueries& k) {
+SAYSO_DEVICE void run(const RopeQueries& k) {
   const Index row = block().x;
   const Index head = block().y * kWarps + warp();
   if (head >= k.heads) return;
-  apply_rope(k.in.row(row) + head * k.turn.dim, k.turn, k.rows[row],
+  apply_rope(k.in.row(row) + head * k.rope.dim, k.rope, k.rows[row],
              [&](float x, Index i) { store(x, k.out, row * k.heads + head, i); });
 }
 
@@ -50,13 +50,13 @@ SAYSO_DEVICE void run(const StoreKeys& k) {
   const Index record = 2 * ((k.by_place ? place : row.slot) * k.heads + head);
   const float limit = k.records.format == Format::f16 ? 65504 : 3e38F;
   float poison = 0;
-  apply_rope(k.values.row(place) + head * k.turn.dim, {k.turn.dim, k.value_norm}, row,
+  apply_rope(k.values.row(place) + head * k.rope.dim, {k.rope.dim, k.value_norm}, row,
              [&](float x, Index i) {
                if (!(fabsf(x) <= limit)) poison = NAN;
                store(poison == 0 ? x : 0, k.records, record + 1, i);
              });
   poison = over_lanes<Sum>(poison);
-  apply_rope(k.keys.row(place) + head * k.turn.dim, k.turn, row, [&](float x, Index i) {
+  apply_rope(k.keys.row(place) + head * k.rope.dim, k.rope, row, [&](float x, Index i) {
     store(fabsf(x) <= limit ? x + poison : NAN, k.records, record, i);
   });
 }
@@ -132,14 +132,15 @@ class Attender {
       if (first == 0) copy_records(tiles_.values, page, 1, first_value_);
       sync_block();
       if (!on_path) continue;
-      multiply<Lying::by_column>(tiles_.queries, tiles_.keys, within(pitch_, first, kSlab<Value>),
-                                 keys, scores);
+      multiply<RightLayout::by_column>(tiles_.queries, tiles_.keys,
+                                       within(pitch_, first, kSlab<Value>), keys, scores);
     }
     sync_block();
     if (!on_path) return;
     SAYSO_UNROLLED for (int lower = 0; lower < 2; ++lower) weigh(page, lower, scores);
     sync_warp();
-    multiply<Lying::by_depth>(tiles_.keys, tiles_.values, keys, pitch_ - first_value_, mixed_);
+    multiply<RightLayout::by_depth>(tiles_.keys, tiles_.values, keys, pitch_ - first_value_,
+                                    mixed_);
   }
 
   // Online softmax: turns one query's scores into weights, and rescales the earlier pages' sums.

@@ -137,7 +137,7 @@ struct LogTotals {
 
 // linear.h
 
-struct RoundRows {  // (row): multiplies by the factors, Hadamard-rotates, quantises to int8
+struct QuantiseRows {  // (row): multiplies by the factors, Hadamard-rotates, quantises to int8
   Matrix in;
   const float* factors;
   Index padded_width;
@@ -241,7 +241,7 @@ struct SumParts {       // (row)
 // attention.h. Heads are padded with zeros to a multiple of kDepthStep.
 
 // What is applied to a query or key head before attention: an optional RMS norm, then RoPE.
-struct HeadTurn {
+struct HeadRope {
   Index dim;
   RmsNorm norm = {};
   Index pairs = 0;
@@ -249,10 +249,10 @@ struct HeadTurn {
   const std::int32_t* axes = nullptr;
 };
 
-struct TurnQueries {  // (row, kWarps heads)
+struct RopeQueries {  // (row, kWarps heads)
   Matrix in;          // starts at the first query column
   Index heads;
-  HeadTurn turn;
+  HeadRope rope;
   const RowInfo* rows;
   View out;  // [row][head]
 };
@@ -261,7 +261,7 @@ struct StoreKeys {  // (row, kWarps heads)
   Matrix keys;      // starts at the first key column; `values` likewise
   Matrix values;
   Index heads;
-  HeadTurn turn;
+  HeadRope rope;
   RmsNorm value_norm;
   const RowInfo* rows;
   bool by_place;  // index `records` by active row, not by KV slot
@@ -349,8 +349,8 @@ struct AdvanceDelta {  // (kColumns of a head's state, value head)
 
 using Kernel =
     std::variant<CopyRows, Normalise, MergeRows, MultiplyRows, Convolve, AttendNearby, LogTotals,
-                 RoundRows, Finish, DecodeRows, StoredProduct, MixTable, Route, ScaleRows,
-                 ExpertProduct<Half>, ExpertProduct<float>, SumParts, TurnQueries, StoreKeys,
+                 QuantiseRows, Finish, DecodeRows, StoredProduct, MixTable, Route, ScaleRows,
+                 ExpertProduct<Half>, ExpertProduct<float>, SumParts, RopeQueries, StoreKeys,
                  Attend<Half>, Attend<float>, StoreDeltaInputs, PrepareDelta, AdvanceDelta>;
 
 }  // namespace sayso::cuda

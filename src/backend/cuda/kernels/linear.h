@@ -8,7 +8,7 @@ namespace sayso::cuda {
 // One Hadamard block of x * factors, from `start` on. A lane has every kLanes-th value. Returns its
 // sum of the squares of x.
 template <int Count>
-SAYSO_DEVICE float rotate(const RoundRows& k, Index start, float (&v)[Count]) {
+SAYSO_DEVICE float rotate(const QuantiseRows& k, Index start, float (&v)[Count]) {
   const float* x = k.in.row(block().x);
   float squares = 0;
   SAYSO_UNROLLED for (int i = 0; i < Count; ++i) {
@@ -34,7 +34,7 @@ SAYSO_DEVICE float rotate(const RoundRows& k, Index start, float (&v)[Count]) {
 
 // A row with more blocks than warps is rotated twice, since it may not fit in shared memory.
 template <int Size>
-SAYSO_DEVICE void round_row(const RoundRows& k) {
+SAYSO_DEVICE void round_row(const QuantiseRows& k) {
   constexpr int kCount = Size / kLanes;
   float v[kCount] = {};
   float squares = 0;
@@ -61,7 +61,7 @@ SAYSO_DEVICE void round_row(const RoundRows& k) {
   k.scales[block().x] = step / sqrtf(static_cast<float>(Size)) * norm + squares * 0;
 }
 
-SAYSO_DEVICE void run(const RoundRows& k) {
+SAYSO_DEVICE void run(const QuantiseRows& k) {
   if (k.padded_width % 512 == 0) return round_row<512>(k);
   if (k.padded_width % 256 == 0) return round_row<256>(k);
   if (k.padded_width % 128 == 0) return round_row<128>(k);

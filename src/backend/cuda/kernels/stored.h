@@ -95,7 +95,8 @@ SAYSO_DEVICE void multiply_stored(int rows, const Input& input, int columns, con
     input(left, first, depth);
     decode_tile(right, columns, weights, first, row_of);
     sync_block();
-    if (warp() * kWarpRows < rows) multiply<Lying::by_column>(left, right, depth, columns, sums);
+    if (warp() * kWarpRows < rows)
+      multiply<RightLayout::by_column>(left, right, depth, columns, sums);
   }
   SAYSO_UNROLLED for (int lower = 0; lower < 2; ++lower) {
     const int row = sums.row(lower);
@@ -157,7 +158,8 @@ SAYSO_DEVICE void run(const MixTable& k) {
     fill_tile(shares, rows, tokens, [&](int row) { return k.shares.row(row) + first; });
     decode_tile(table, tokens, k.table, start, [&](int token) { return first + token; });
     sync_block();
-    if (warp() * kWarpRows < rows) multiply<Lying::by_depth>(shares, table, tokens, columns, sums);
+    if (warp() * kWarpRows < rows)
+      multiply<RightLayout::by_depth>(shares, table, tokens, columns, sums);
   }
   SAYSO_UNROLLED for (int lower = 0; lower < 2; ++lower) {
     sums.each(lower, [&](float sum, int column) {

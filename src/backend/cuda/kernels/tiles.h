@@ -37,10 +37,10 @@ struct Sums {
 };
 
 // The right operand's layout: [N][K] or [K][N].
-enum class Lying { by_column, by_depth };
+enum class RightLayout { by_column, by_depth };
 
 // sums += a * b, for the first `columns` and `depth`. The tiles are filled up to multiples of 16.
-template <Lying Right, int Columns>
+template <RightLayout Right, int Columns>
 SAYSO_DEVICE void multiply(const Tile<Half>& a, const Tile<Half>& b, int depth, int columns,
                            Sums<Columns>& sums) {
   for (int k = 0; k < depth; k += 16) {
@@ -49,7 +49,7 @@ SAYSO_DEVICE void multiply(const Tile<Half>& a, const Tile<Half>& b, int depth, 
     SAYSO_UNROLLED for (int c = 0; c < Columns; c += 16) {
       if (c >= columns) continue;
       const Fragment right =
-          Right == Lying::by_column
+          Right == RightLayout::by_column
               ? load_fragment(&b.at[c + lane() / 16 * 8 + lane() % 8][k + lane() / 8 % 2 * 8])
               : load_transposed(&b.at[k + lane() % 16][c + lane() / 16 * 8]);
       multiply_fragments(left, right.pairs[0], right.pairs[1], sums.at[c / 8]);
@@ -58,7 +58,7 @@ SAYSO_DEVICE void multiply(const Tile<Half>& a, const Tile<Half>& b, int depth, 
   }
 }
 
-template <Lying Right, int Columns>
+template <RightLayout Right, int Columns>
 SAYSO_DEVICE void multiply(const Tile<float>& a, const Tile<float>& b, int depth, int columns,
                            Sums<Columns>& sums) {
   const float* upper = a.at[sums.row(0)];
@@ -68,7 +68,7 @@ SAYSO_DEVICE void multiply(const Tile<float>& a, const Tile<float>& b, int depth
     SAYSO_UNROLLED for (int i = 0; i < Columns / 4; ++i) {
       if (i / 2 * 8 >= columns) continue;
       const int c = first + i / 2 * 8 + i % 2;
-      const float right = Right == Lying::by_column ? b.at[c][k] : b.at[k][c];
+      const float right = Right == RightLayout::by_column ? b.at[c][k] : b.at[k][c];
       float (&four)[4] = sums.at[i / 2];
       four[i % 2] = fmaf(upper[k], right, four[i % 2]);
       four[2 + i % 2] = fmaf(lower[k], right, four[2 + i % 2]);
