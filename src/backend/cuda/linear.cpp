@@ -48,7 +48,7 @@ void GpuLinear::decode(Index output, float* out) const {
   }
 }
 
-// The weights are rounded by the kernel that rounds the rows.
+// The weights are quantised by the same kernel as the activations.
 void GpuLinear::pack(std::byte* out) const {
   const std::span factors(reinterpret_cast<float*>(out + factors_at()), width_);
   choose_input_factors(
@@ -68,15 +68,15 @@ void GpuLinear::pack(std::byte* out) const {
     auto* rounded = workspace_.inputs.data<std::int8_t>();
     auto* scales = workspace_.sums.data<float>();
     workspace_.upload(decoded, in.data);
-    workspace_.launch(RoundRows{in, inverses_on_gpu, width_, false, 0, rounded, scales}, {count});
+    workspace_.launch(QuantiseRows{in, inverses_on_gpu, width_, false, 0, rounded, scales},
+                      {count});
     workspace_.gpu->download(rounded, std::span(out + first * width_, count * width_));
     workspace_.download(scales,
                         std::span(reinterpret_cast<float*>(out + scales_at()) + first, count));
   }
 }
 
-// The rows that pad it hold whatever was there, and their sums are not read. All rows' scales
-// follow them.
+// Padding rows hold garbage, and their sums are not read. All rows' scales follow the int8 rows.
 Int8Product GpuLinear::scratch_product(Index rows) const {
   rows = round_up(rows, kStep);
   return {.rows = workspace_.memory.at_least<std::int8_t>(rows * (width_ + Index{sizeof(float)}),
@@ -96,9 +96,9 @@ void GpuLinear::multiply_int8(Matrix in, Finish& finish) const {
   auto* scales = reinterpret_cast<float*>(rounded + product.row_count * width_);
   const bool clamps = spec_.input_bounds.clamps();
   if (clamps) in = workspace_.normalised(in, spec_.norm, spec_.input_bounds);
-  workspace_.for_each_row(RoundRows{in, reinterpret_cast<const float*>(packed + factors_at()),
-                                    width_, !clamps && !spec_.norm.gains.empty(),
-                                    spec_.norm.epsilon, rounded, scales});
+  workspace_.for_each_row(QuantiseRows{in, reinterpret_cast<const float*>(packed + factors_at()),
+                                       width_, !clamps && !spec_.norm.gains.empty(),
+                                       spec_.norm.epsilon, rounded, scales});
   workspace_.gpu->multiply(product);
   finish.row_scales = scales;
   finish.column_scales = reinterpret_cast<const float*>(packed + scales_at());
@@ -116,7 +116,7 @@ void GpuLinear::multiply_f32(Matrix in) const {
 }
 
 void GpuLinear::apply(Matrix in, Matrix out, bool add) const {
-  if (workspace_.row_count() == 0) return;  // the last layer of a slice that nobody reads
+  if (workspace_.row_count() == 0) return;  // the last layer of a batch whose logits nobody reads
   Finish finish{workspace_.sums.data(),        outputs_,         nullptr, nullptr, bias_,
                 range_of(spec_.output_bounds), spec_.activation, add,     out};
   if (workspace_.exact()) {

@@ -61,7 +61,7 @@ class Bert final : public Model {
     backend_.normalise(input_norm_, *residual_, *residual_);
     for (const Layer& layer : layers_) {
       backend_.project(*layer.keys_values_queries, *residual_, *projected_);
-      backend_.attend_within_runs(heads_, *projected_, *mixed_);
+      backend_.attend_bidirectional(heads_, *projected_, *mixed_);
       backend_.project_onto(*layer.attention_out, *mixed_, *residual_);
       backend_.normalise(layer.attention_norm, *residual_, *residual_);
       backend_.project(*layer.up, *residual_, *hidden_);
@@ -79,7 +79,7 @@ class Bert final : public Model {
     shape_.vocabulary = reader.rows_of(words);
     words_ = backend_.make_table(reader.weights(words, shape_.vocabulary, width));
 
-    // All text is in the first segment, so that segment's embedding joins every position's.
+    // All text has token type 0, so that embedding is folded into the position embeddings.
     Tensor positions =
         reader.weights(named("embeddings.position_embeddings"), shape_.context, width);
     const std::vector<float> segment =

@@ -4,15 +4,15 @@
 
 namespace sayso::cpu::SAYSO_ISA {
 
-// Attention with one query per vector lane. Keys and values are broadcast, so the softmax never
-// mixes lanes, and a lane that does not see a key adds an exact zero. That is why a row's bits do
-// not depend on its neighbours. Scores are base-2 logarithms throughout.
+// Flash attention with one query per vector lane. Keys and values are broadcast, so the softmax
+// never mixes lanes, and a masked key adds an exact zero. That is why a row's bits do not depend on
+// the rest of the batch. Scores are base-2 logarithms throughout.
 template <class Format>
 class Attender {
  public:
   explicit Attender(const AttentionTask& task)
       : task_(task),
-        dim_(padded_dim(task.turn.dim)),
+        dim_(padded_dim(task.rope.dim)),
         words_(dim_ / Format::kPerWord),
         mixed_(task.scratch),
         scores_(mixed_ + dim_ * kTaskQueries),
@@ -39,11 +39,11 @@ class Attender {
   }
 
  private:
-  static constexpr float kHidden = -1e30F;   // the score of a key that a lane does not see
-  static constexpr float kNothing = -1e29F;  // the top score of a lane that has seen no key
+  static constexpr float kHidden = -1e30F;   // the score of a masked key
+  static constexpr float kNothing = -1e29F;  // the running maximum before any key is seen
   static constexpr Index kKeyStep = 8;       // keys are processed in multiples of this
 
-  // Narrow tiles are taller, so that there are always enough sums to hide the multiply's latency.
+  // Narrow tiles are taller, so that there are enough accumulators to hide the multiply's latency.
   template <Index Vectors>
   static constexpr Index kHeight = 2 * Vectors <= kTileVectors ? 8 : 4;
 
@@ -56,7 +56,7 @@ class Attender {
   }
   [[nodiscard]] Index row_of(Index lane) const { return (task_.first_query + lane) / task_.group; }
   [[nodiscard]] Index offset_of(Index lane, Index stride) const {
-    return row_of(lane) * stride + (task_.first_query + lane) % task_.group * task_.turn.dim;
+    return row_of(lane) * stride + (task_.first_query + lane) % task_.group * task_.rope.dim;
   }
 
   const KeyPage* next_page(const KeyPage* page) const {
@@ -69,7 +69,7 @@ class Attender {
   }
 
   void load_queries() {
-    const Index dim = task_.turn.dim;
+    const Index dim = task_.rope.dim;
     const float scale = kLog2E * task_.scale;
     __builtin_memset(mixed_, 0, dim_ * kTaskQueries * sizeof(float));
     __builtin_memset(queries_, 0, words_ * kTaskQueries * sizeof(Word));
@@ -77,10 +77,10 @@ class Attender {
     for (Index lane = 0; lane < task_.query_count; ++lane) {
       float room[kMaxHeadDim];
       alignas(Word) typename Format::Value encoded[kMaxHeadDim];
-      const float* turned =
-          apply_rope(task_.queries + offset_of(lane, task_.query_stride), task_.turn,
-                     task_.angles + row_of(lane) * 2 * task_.turn.pairs, room);
-      query_scales_[lane] = encode<Format, Format::key_scale>(turned, dim, encoded) * scale;
+      const float* rotated =
+          apply_rope(task_.queries + offset_of(lane, task_.query_stride), task_.rope,
+                     task_.angles + row_of(lane) * 2 * task_.rope.pairs, room);
+      query_scales_[lane] = encode<Format, Format::key_scale>(rotated, dim, encoded) * scale;
       total_[lane] = query_scales_[lane] * 0;  // zero, unless the query holds a NaN
       starts_[lane] = static_cast<std::int32_t>(task_.origins[row_of(lane)] - task_.window + 1);
       earliest_ = smaller(earliest_, starts_[lane]);
@@ -91,7 +91,7 @@ class Attender {
     }
   }
 
-  // Gathers the page's records. The last one is repeated to fill a step of keys.
+  // Gathers the page's keys and values. The last one is repeated to pad to a multiple of kKeyStep.
   void load_page(const KeyPage& page) {
     for (Index key = 0; key < (page.count + kKeyStep - 1) / kKeyStep * kKeyStep;
          key += Format::kPerWord) {
@@ -126,7 +126,7 @@ class Attender {
   template <Index Vectors>
   HWY_NOINLINE void add_page(const KeyPage& page, Index lane) {
     Ints visible[Vectors];  // how many of the page's keys each lane sees
-    Ints passed[Vectors];   // and of those, how many have left its window
+    Ints passed[Vectors];   // and of those, how many are behind its sliding window
     Ints most = hn::Zero(kI);
     SAYSO_UNROLL for (Index v = 0; v < Vectors; ++v) {
       const Ints lanes = hn::Iota(kI, lane + v * kLanes);
@@ -142,8 +142,8 @@ class Attender {
     const Index keys = (seen + kKeyStep - 1) / kKeyStep * kKeyStep;
 
     Floats top[Vectors];
-    Floats keep[Vectors];  // the share of what earlier pages gave
-    Floats gain[Vectors];  // and of what this one gives
+    Floats keep[Vectors];  // online softmax: rescales the earlier pages' sum
+    Floats gain[Vectors];  // and this page's
     score(lane, keys, visible, passed, top);
     SAYSO_UNROLL for (Index v = 0; v < Vectors; ++v) {
       const Index at = lane + v * kLanes;
@@ -158,7 +158,7 @@ class Attender {
     mix(lane, keys, keep, gain);
   }
 
-  // A value's scale joins its key's score, so that the weights multiply the integers directly.
+  // A value's scale is folded into its key's score, so the weights multiply raw integer values.
   template <Index Vectors>
   HWY_INLINE void score(Index lane, Index keys, const Ints (&visible)[Vectors],
                         const Ints (&passed)[Vectors], Floats (&top)[Vectors]) {
@@ -224,7 +224,7 @@ class Attender {
       float* HWY_RESTRICT out = task_.out + offset_of(lane, task_.out_stride);
       const float inverse = 1 / total_[lane];
 #pragma omp simd
-      for (Index d = 0; d < task_.turn.dim; ++d) out[d] = mixed_[d * kTaskQueries + lane] * inverse;
+      for (Index d = 0; d < task_.rope.dim; ++d) out[d] = mixed_[d * kTaskQueries + lane] * inverse;
     }
   }
 
@@ -242,8 +242,8 @@ class Attender {
   Index earliest_ = INT32_MAX;  // the first position that any lane sees
   alignas(64) std::int32_t starts_[kTaskQueries] = {};
   alignas(64) std::int32_t horizons_[kTaskQueries] = {};
-  alignas(64) float top_[kTaskQueries] = {};    // the largest score so far
-  alignas(64) float total_[kTaskQueries] = {};  // the denominator so far, relative to it
+  alignas(64) float top_[kTaskQueries] = {};    // the running maximum score
+  alignas(64) float total_[kTaskQueries] = {};  // the running softmax denominator
 };
 
 template <class Format>

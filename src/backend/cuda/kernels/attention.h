@@ -2,46 +2,46 @@
 
 #include "backend/cuda/kernels/tiles.h"
 
-// Attention over trees. A tile of queries goes through the pages of keys that any of them sees, so
-// a shared prefix is read once for all. A key that a query does not see adds an exact zero.
+// Flash attention over token trees. A tile of queries goes through the KV pages that any of them
+// attends to, so a shared prefix is read once for all. A masked key adds an exact zero.
 namespace sayso::cuda {
 
-// A warp turns the head `x` of a row, and hands its values and its padding to `emit(value, index)`.
+// One warp applies the norm and RoPE to head `x`, and hands it, padded, to `emit(value, index)`.
 template <class Emit>
-SAYSO_DEVICE void apply_rope(const float* x, const HeadTurn& turn, const RowInfo& row,
+SAYSO_DEVICE void apply_rope(const float* x, const HeadRope& rope, const RowInfo& row,
                              const Emit& emit) {
-  const float* gains = turn.norm.gains;
+  const float* gains = rope.norm.gains;
   float scale = 1;
   if (gains != nullptr) {
     float squares = 0;
-    for (Index i = lane(); i < turn.dim; i += kLanes) squares = fmaf(x[i], x[i], squares);
-    scale = inverse_rms(over_lanes<Sum>(squares), turn.dim, turn.norm.epsilon);
+    for (Index i = lane(); i < rope.dim; i += kLanes) squares = fmaf(x[i], x[i], squares);
+    scale = inverse_rms(over_lanes<Sum>(squares), rope.dim, rope.norm.epsilon);
   }
   const auto normed = [&](Index i) { return gains != nullptr ? x[i] * scale * gains[i] : x[i]; };
-  for (Index i = lane(); i < turn.pairs; i += kLanes) {
-    const std::int32_t shift = row.shifts[turn.axes != nullptr ? turn.axes[i] : 0];
+  for (Index i = lane(); i < rope.pairs; i += kLanes) {
+    const std::int32_t shift = row.shifts[rope.axes != nullptr ? rope.axes[i] : 0];
     float sine = 0;
     float cosine = 0;
-    sincosf(static_cast<float>(row.position + shift) * turn.frequencies[i], &sine, &cosine);
+    sincosf(static_cast<float>(row.position + shift) * rope.frequencies[i], &sine, &cosine);
     const float first = normed(i);
-    const float second = normed(turn.pairs + i);
+    const float second = normed(rope.pairs + i);
     emit(first * cosine - second * sine, i);
-    emit(second * cosine + first * sine, turn.pairs + i);
+    emit(second * cosine + first * sine, rope.pairs + i);
   }
-  for (Index i = 2 * turn.pairs + lane(); i < round_up(turn.dim, kDepthStep); i += kLanes)
-    emit(i < turn.dim ? normed(i) : 0, i);
+  for (Index i = 2 * rope.pairs + lane(); i < round_up(rope.dim, kDepthStep); i += kLanes)
+    emit(i < rope.dim ? normed(i) : 0, i);
 }
 
-SAYSO_DEVICE void run(const TurnQueries& k) {
+SAYSO_DEVICE void run(const RopeQueries& k) {
   const Index row = block().x;
   const Index head = block().y * kWarps + warp();
   if (head >= k.heads) return;
-  apply_rope(k.in.row(row) + head * k.turn.dim, k.turn, k.rows[row],
+  apply_rope(k.in.row(row) + head * k.rope.dim, k.rope, k.rows[row],
              [&](float x, Index i) { store(x, k.out, row * k.heads + head, i); });
 }
 
-// A weight of zero would not hide a value that is not finite from the rows that do not see it. So
-// it is stored as zero, and spoils its key. So does a key past the format's range.
+// 0 * NaN is NaN, so a value that is not finite would leak into rows that mask it. It is stored as
+// zero, and its key as NaN instead. A key past the format's range becomes NaN too.
 SAYSO_DEVICE void run(const StoreKeys& k) {
   const Index place = block().x;
   const Index head = block().y * kWarps + warp();
@@ -50,13 +50,13 @@ SAYSO_DEVICE void run(const StoreKeys& k) {
   const Index record = 2 * ((k.by_place ? place : row.slot) * k.heads + head);
   const float limit = k.records.format == Format::f16 ? 65504 : 3e38F;
   float poison = 0;
-  apply_rope(k.values.row(place) + head * k.turn.dim, {k.turn.dim, k.value_norm}, row,
+  apply_rope(k.values.row(place) + head * k.rope.dim, {k.rope.dim, k.value_norm}, row,
              [&](float x, Index i) {
                if (!(fabsf(x) <= limit)) poison = NAN;
                store(poison == 0 ? x : 0, k.records, record + 1, i);
              });
   poison = over_lanes<Sum>(poison);
-  apply_rope(k.keys.row(place) + head * k.turn.dim, k.turn, row, [&](float x, Index i) {
+  apply_rope(k.keys.row(place) + head * k.rope.dim, k.rope, row, [&](float x, Index i) {
     store(fabsf(x) <= limit ? x + poison : NAN, k.records, record, i);
   });
 }
@@ -95,9 +95,9 @@ class Attender {
 
  private:
   static_assert(kPageKeys == kTile);
-  static constexpr float kHidden = -1e30F;         // the score of a key that a query does not see
-  static constexpr float kNothing = -1e29F;        // the top score of a query that has seen no key
-  static constexpr float kLog2LargestWeight = 12;  // keeps small weights within a half's range
+  static constexpr float kHidden = -1e30F;         // the score of a masked key
+  static constexpr float kNothing = -1e29F;        // the running maximum before any key is seen
+  static constexpr float kLog2LargestWeight = 12;  // keeps small weights within fp16's range
 
   [[nodiscard]] SAYSO_DEVICE int row_of(int query) const { return (first_query_ + query) / group_; }
   [[nodiscard]] SAYSO_DEVICE Index head_of(int query) const {
@@ -132,17 +132,18 @@ class Attender {
       if (first == 0) copy_records(tiles_.values, page, 1, first_value_);
       sync_block();
       if (!on_path) continue;
-      multiply<Lying::by_column>(tiles_.queries, tiles_.keys, within(pitch_, first, kSlab<Value>),
-                                 keys, scores);
+      multiply<RightLayout::by_column>(tiles_.queries, tiles_.keys,
+                                       within(pitch_, first, kSlab<Value>), keys, scores);
     }
     sync_block();
     if (!on_path) return;
     SAYSO_UNROLLED for (int lower = 0; lower < 2; ++lower) weigh(page, lower, scores);
     sync_warp();
-    multiply<Lying::by_depth>(tiles_.keys, tiles_.values, keys, pitch_ - first_value_, mixed_);
+    multiply<RightLayout::by_depth>(tiles_.keys, tiles_.values, keys, pitch_ - first_value_,
+                                    mixed_);
   }
 
-  // Turns one query's scores into weights, and brings what earlier pages gave to their scale.
+  // Online softmax: turns one query's scores into weights, and rescales the earlier pages' sums.
   SAYSO_DEVICE void weigh(const KeyPage& page, int lower, Sums<kTile>& scores) {
     const int query = scores.row(lower);
     int first_seen = 0;
@@ -178,8 +179,8 @@ class Attender {
   const int first_query_;
   const int first_value_;
   Sums<kSlab<Value>> mixed_;              // the weighted sum of values so far
-  float tops_[2] = {kNothing, kNothing};  // the largest score so far
-  float totals_[2] = {};                  // this lane's share of the denominator, relative to it
+  float tops_[2] = {kNothing, kNothing};  // the running maximum score
+  float totals_[2] = {};                  // this lane's share of the softmax denominator
 };
 
 template <class Value>

@@ -4,9 +4,9 @@
 
 #include "backend/cuda/kernels/numbers.h"
 
-// Products of tiles in shared memory, on which attention, experts and the head are built. Halves go
-// through the tensor cores; floats, for the reference and the head, through plain multiply-adds.
-// Either way a sum depends only on its own row and column.
+// Tiled matmul in shared memory, on which attention, experts and the output head are built. Fp16
+// uses the tensor cores; float32, for the reference and the head, uses plain multiply-adds. Either
+// way a sum depends only on its own row and column.
 namespace sayso::cuda {
 
 inline constexpr int kWarpRows = kTile / kWarps;
@@ -16,7 +16,7 @@ struct Tile {
   alignas(16) Value at[kTile][kSlab<Value> + 16 / sizeof(Value)];  // padded, against bank conflicts
 };
 
-// A warp's kWarpRows rows of a product. Of every eight columns a lane has two, in two rows.
+// A warp's accumulators for kWarpRows rows. Of every eight columns a lane has two, in two rows.
 template <int Columns>
 struct Sums {
   float at[Columns / 8][4] = {};
@@ -36,11 +36,11 @@ struct Sums {
   }
 };
 
-// How the right side of a product lies.
-enum class Lying { by_column, by_depth };
+// The right operand's layout: [N][K] or [K][N].
+enum class RightLayout { by_column, by_depth };
 
 // sums += a * b, for the first `columns` and `depth`. The tiles are filled up to multiples of 16.
-template <Lying Right, int Columns>
+template <RightLayout Right, int Columns>
 SAYSO_DEVICE void multiply(const Tile<Half>& a, const Tile<Half>& b, int depth, int columns,
                            Sums<Columns>& sums) {
   for (int k = 0; k < depth; k += 16) {
@@ -49,7 +49,7 @@ SAYSO_DEVICE void multiply(const Tile<Half>& a, const Tile<Half>& b, int depth, 
     SAYSO_UNROLLED for (int c = 0; c < Columns; c += 16) {
       if (c >= columns) continue;
       const Fragment right =
-          Right == Lying::by_column
+          Right == RightLayout::by_column
               ? load_fragment(&b.at[c + lane() / 16 * 8 + lane() % 8][k + lane() / 8 % 2 * 8])
               : load_transposed(&b.at[k + lane() % 16][c + lane() / 16 * 8]);
       multiply_fragments(left, right.pairs[0], right.pairs[1], sums.at[c / 8]);
@@ -58,7 +58,7 @@ SAYSO_DEVICE void multiply(const Tile<Half>& a, const Tile<Half>& b, int depth, 
   }
 }
 
-template <Lying Right, int Columns>
+template <RightLayout Right, int Columns>
 SAYSO_DEVICE void multiply(const Tile<float>& a, const Tile<float>& b, int depth, int columns,
                            Sums<Columns>& sums) {
   const float* upper = a.at[sums.row(0)];
@@ -68,7 +68,7 @@ SAYSO_DEVICE void multiply(const Tile<float>& a, const Tile<float>& b, int depth
     SAYSO_UNROLLED for (int i = 0; i < Columns / 4; ++i) {
       if (i / 2 * 8 >= columns) continue;
       const int c = first + i / 2 * 8 + i % 2;
-      const float right = Right == Lying::by_column ? b.at[c][k] : b.at[k][c];
+      const float right = Right == RightLayout::by_column ? b.at[c][k] : b.at[k][c];
       float (&four)[4] = sums.at[i / 2];
       four[i % 2] = fmaf(upper[k], right, four[i % 2]);
       four[2 + i % 2] = fmaf(lower[k], right, four[2 + i % 2]);
@@ -106,7 +106,7 @@ SAYSO_DEVICE void fill_tile(Tile<float>& tile, int rows, int width, const Source
     tile.at[row][column] = row < rows && column < width ? source(row)[column] : 0;
 }
 
-// How many of `total` lie in the `most` from `first` on.
+// How much of [0, total) lies in [first, first + most).
 SAYSO_DEVICE int within(Index total, Index first, int most) {
   return static_cast<int>(total - first < most ? total - first : most);
 }
