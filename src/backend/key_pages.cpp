@@ -4,21 +4,24 @@
 
 namespace sayso {
 
-Index KeyPages::walk_to(const Pass& pass, const Pass::Row& row) {
-  path_.resize(row.position + 1, kNoSlot);
-  Index position = row.position;
-  for (Slot slot = row.slot; position >= 0 && path_[position] != slot; slot = pass.parents[slot]) {
+Index KeyPages::walk_to(const RowsInPlay& active, Index place) {
+  const Pass& pass = active.pass();
+  const Index ahead = active.ahead(place);
+  Slot slot = pass.rows[active.rows()[place] + std::max<Index>(ahead, 0)].slot;
+  for (Index back = ahead; back < 0; ++back) slot = pass.parents[slot];
+  Index position = active.row(place).position + ahead;
+  path_.resize(position + 1, kNoSlot);
+  for (; position >= 0 && path_[position] != slot; slot = pass.parents[slot])
     path_[position--] = slot;
-  }
   return position + 1;
 }
 
-void KeyPages::build(const Pass& pass, std::span<const Index> rows) {
+void KeyPages::build(const RowsInPlay& active) {
   pages_.clear();
   path_.clear();
   open_.clear();
-  for (Index row = 0; row < std::ssize(rows); ++row) {
-    const Index changed = walk_to(pass, pass.rows[rows[row] + pass.rows[rows[row]].ahead]);
+  for (Index row = 0; row < active.row_count(); ++row) {
+    const Index changed = walk_to(active, row);
     const Index length = std::ssize(path_);
 
     // The page in which the path changed stays open only if the change merely extends it.

@@ -7,7 +7,7 @@
 
 namespace sayso {
 
-// The place of one token's keys and values, for all layers, in the back end's store.
+// A KV slot: where the KV cache has one token's keys and values, for all layers.
 using Slot = std::int32_t;
 inline constexpr Slot kNoSlot = -1;
 
@@ -21,8 +21,8 @@ struct Pass {
     Slot slot;
     bool fresh;  // false if the slot is filled already, and the row runs only to be read
     std::int32_t layers = kAllLayers;  // after which the row stops
-    // In a run whose rows see each other, how many of them precede and follow this one. Such a run
-    // lies in one pass, in order.
+    // A run is a block of rows with bidirectional attention, which lies in one pass, in order.
+    // These are how many of its rows precede and follow this one.
     std::int32_t behind = 0;
     std::int32_t ahead = 0;
     bool on_canvas = false;              // of a diffusion model
@@ -30,12 +30,16 @@ struct Pass {
     std::span<const float> embedding = {};  // a tower's, in place of the token's
     // Added to the position on each rotary axis: time, and a picture's row and column.
     std::array<std::int32_t, 3> shifts = {};
+    // Its ancestors may stop after `exit_layer` layers. From there on it attends only to the first
+    // `late_context` of them, which do not.
+    std::int32_t exit_layer = kAllLayers;
+    std::int32_t late_context = 0;
   };
   struct Read {
     Index row;
     std::span<const Token> candidates;
     std::span<float> logits;  // receives one value per candidate
-    // These two cost a product with the whole output head.
+    // These two cost a matmul with the whole output head.
     float* log_total = nullptr;         // receives log(sum(exp(logit))) over the vocabulary
     std::span<float> every_logit = {};  // receives one value per token; needs log_total too
   };

@@ -26,7 +26,8 @@ bool RowsInPlay::keep(const Wanted& wanted) {
 
 bool RowsInPlay::end_layer() {
   ++layers_done_;
-  return keep([&](Index row) { return pass_->rows[row].layers > layers_done_; });
+  const bool dropped = keep([&](Index row) { return pass_->rows[row].layers > layers_done_; });
+  return dropped || std::ranges::contains(pass_->rows, layers_done_, &Pass::Row::exit_layer);
 }
 
 bool RowsInPlay::keep_read_rows() {

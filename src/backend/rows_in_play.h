@@ -20,11 +20,18 @@ class RowsInPlay {
     return std::ranges::lower_bound(rows_, row) - rows_.begin();
   }
 
+  // How many positions past its own a row attends to in the current layer. It is negative past the
+  // row's exit layer.
+  [[nodiscard]] std::int32_t ahead(Index place) const {
+    const Pass::Row& own = row(place);
+    return layers_done_ < own.exit_layer ? own.ahead : own.late_context - 1 - own.position;
+  }
+
   // Whether the current layer is the one whose hidden state the tap reads.
   [[nodiscard]] bool is_due(const Pass::Tap& tap) const { return tap.layers == layers_done_ + 1; }
 
-  // See Backend for these two. They return whether any row was dropped, and then old_places() says
-  // where each of the rest was.
+  // See Backend for these two. They return whether any row was dropped or has reached its exit
+  // layer, and then old_places() says where each of the rest was.
   bool end_layer();
   bool keep_read_rows();
   [[nodiscard]] std::span<const std::int32_t> old_places() const { return old_places_; }

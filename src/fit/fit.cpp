@@ -241,7 +241,7 @@ class Fitter {
       rehearsal.push_back(outcome_of(
           exponentials(choice.chosen->blend.log_probabilities.row(std::ssize(rehearsal))), label));
     }
-    // The bound needs independent rows, so one stands for its group.
+    // The bound needs independent rows, so only one of each group of near-duplicates counts.
     std::vector<Outcome> held_out;
     for (Index row = fitted_rows_, group = -1; row < std::ssize(shuffled_.rows); ++row) {
       if (entrant.labels[row] < 0 || shuffled_.groups[row] == group) continue;

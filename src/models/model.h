@@ -17,7 +17,8 @@ struct ModelShape {
   Index products_per_token = 0;    // multiply-adds in the layers' weights
   Index canvas = 0;                // the longest, for a diffusion model
   bool reads_checkpoint = false;   // while it runs, so the files must stay mapped
-  bool pictures_are_runs = false;  // whose rows see each other
+  bool pictures_are_runs = false;  // of rows with bidirectional attention
+  bool exits_early = false;  // it takes Pass::Row::exit_layer, as all of its layers attend globally
 };
 
 // A network, prepared on one back end.
@@ -35,7 +36,7 @@ std::unique_ptr<Model> load_model(const Checkpoint& checkpoint, Backend& backend
 enum class ModelKind {
   language_model,
   diffusion,  // a language model that is read on a canvas
-  encoder,    // its rows see each other, and it gives hidden states only
+  encoder,    // its attention is bidirectional, and it gives hidden states only
 };
 
 // Throws unless load_model knows the checkpoint's architecture.

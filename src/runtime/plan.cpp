@@ -12,7 +12,8 @@ Plan::NodeId Plan::child_of(NodeId parent, Token token, bool shared) {
   NodeId elder = kNone;
   for (NodeId child = nodes_[parent].first_child; child != kNone;
        child = nodes_[elder = child].next_sibling) {
-    if (shared && nodes_[child].token == token && !nodes_[child].on_canvas) return child;
+    const Node& node = nodes_[child];
+    if (shared && node.token == token && !node.on_canvas && node.late_context == 0) return child;
   }
   const auto child = static_cast<NodeId>(nodes_.size());
   (elder == kNone ? nodes_[parent].first_child : nodes_[elder].next_sibling) = child;
@@ -28,9 +29,23 @@ Plan::NodeId Plan::child_of(NodeId parent, Token token, bool shared) {
   return child;
 }
 
-Plan::NodeId Plan::extend(NodeId from, std::span<const Token> tokens) {
+void Plan::deepen(NodeId id, std::int32_t layers) {
+  for (; id != kRoot && nodes_[id].layers < layers; id = nodes_[id].parent)
+    nodes_[id].layers = layers;
+}
+
+Plan::NodeId Plan::extend(NodeId from, std::span<const Token> tokens, std::int32_t layers) {
   for (const Token token : tokens) from = child_of(from, token, true);
+  deepen(from, layers);
   return from;
+}
+
+Plan::NodeId Plan::add_exit(NodeId from, Token token, std::int32_t exit_layer, NodeId head) {
+  const NodeId leaf = child_of(from, token, false);
+  nodes_[leaf].late_context = nodes_[head].position + 1;
+  deepen(head, kAllLayers);
+  deepen(leaf, exit_layer);
+  return leaf;
 }
 
 Plan::NodeId Plan::add_canvas(NodeId from, std::span<const Token> tokens,
@@ -45,6 +60,7 @@ Plan::NodeId Plan::add_canvas(NodeId from, std::span<const Token> tokens,
     node.ahead = count - 1 - i;
     if (!beliefs.empty()) beliefs_[from] = std::move(beliefs[i]);
   }
+  deepen(from, kAllLayers);
   return first;
 }
 

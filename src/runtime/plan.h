@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -29,9 +30,11 @@ class Plan {
     std::int32_t last_read = kNone;
     std::int32_t last_tap = kNone;
     bool on_canvas = false;
-    std::int32_t behind = 0;  // under bidirectional attention (a canvas, some pictures):
-    std::int32_t ahead = 0;   // the tokens of its block that precede and follow it
-    std::int32_t saved = 0;   // how far its RoPE position lags, as 2-D pictures take fewer
+    std::int32_t layers = 0;        // whose keys and values its descendants and reads need
+    std::int32_t late_context = 0;  // see add_exit
+    std::int32_t behind = 0;        // under bidirectional attention (a canvas, some pictures):
+    std::int32_t ahead = 0;         // the tokens of its block that precede and follow it
+    std::int32_t saved = 0;         // how far its RoPE position lags, as 2-D pictures take fewer
   };
   // How much a read needs to know beyond its candidates.
   enum class Scope { candidates, log_total, every_logit };
@@ -52,8 +55,12 @@ class Plan {
   // `media` gives the negative tokens their meaning.
   explicit Plan(std::shared_ptr<const PromptMedia> media = nullptr) : media_(std::move(media)) {}
 
-  // Returns the node of the last token.
-  NodeId extend(NodeId from, std::span<const Token> tokens);
+  // Returns the node of the last token. The whole path to it will run at least so many layers.
+  NodeId extend(NodeId from, std::span<const Token> tokens, std::int32_t layers = kAllLayers);
+  // Adds a token to be read, for which its ancestors may exit the model early. It runs all layers
+  // itself, but past the exit it attends only to the path to `head`, which runs them all too. It
+  // can have no children. The model must allow this: see ModelShape::exits_early.
+  NodeId add_exit(NodeId from, Token token, std::int32_t exit_layer, NodeId head);
   // Adds tokens with bidirectional attention, which are never shared. Returns the first of their
   // nodes, which are numbered in order. `beliefs` has, for each, every token's probability at the
   // last step.
@@ -73,9 +80,12 @@ class Plan {
   [[nodiscard]] const MediumRow* medium_row(NodeId id) const;         // or null
   [[nodiscard]] std::array<std::int32_t, 3> shifts(NodeId id) const;  // see Pass::Row
   [[nodiscard]] Index sums() const { return sums_; }
-  // How deep into the model its tokens have to go.
+  // How deep into the model its tokens have to go: the deepest, and one of them.
   [[nodiscard]] std::int32_t layers() const {
     return reads_.empty() && sums_ > 0 ? deepest_tap_ : kAllLayers;
+  }
+  [[nodiscard]] std::int32_t layers(NodeId id) const {
+    return std::min(layers(), nodes_[id].layers);
   }
   [[nodiscard]] Index tokens() const { return std::ssize(nodes_) - 1; }
   [[nodiscard]] Index depth() const { return depth_; }
@@ -86,6 +96,7 @@ class Plan {
 
  private:
   NodeId child_of(NodeId parent, Token token, bool shared);
+  void deepen(NodeId id, std::int32_t layers);
 
   std::shared_ptr<const PromptMedia> media_;
   std::vector<Node> nodes_ = std::vector<Node>(1);

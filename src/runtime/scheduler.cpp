@@ -154,16 +154,16 @@ void Scheduler::advance(Job& job, Index row_limit) {
     const std::int64_t symbol = symbol_of(plan, job.next);
     Slot slot = cache_.find({parent, symbol, 0});
     if (job.owner != 0 && slot >= preset_slots_) slot = kNoSlot;
-    if (job.owner == 0 && slot == kNoSlot && plan.layers() != kAllLayers) {
-      slot = cache_.find({parent, symbol, 0, plan.layers()});
-    }
+    const std::int32_t layers = plan.layers(job.next);
+    if (job.owner == 0 && slot == kNoSlot && layers != kAllLayers)
+      slot = cache_.find({parent, symbol, 0, layers});
     const bool fresh = slot == kNoSlot;
     if (fresh && node.ahead > 0) {
       if (!add_run(job, parent, job.owner)) return;
       continue;
     }
     cache_.hold(slot);
-    if (fresh) slot = cache_.insert({parent, symbol, job.owner, plan.layers()});
+    if (fresh) slot = cache_.insert({parent, symbol, job.owner, layers});
     if (slot == kNoSlot) return;  // this pass's rows hold the rest; the next pass has room
     cache_.release(parent);
     job.path.push_back(slot);
@@ -186,7 +186,7 @@ bool Scheduler::add_run(Job& job, Slot parent, std::uint64_t owner) {
   Plan::NodeId node = job.next;
   for (std::int32_t i = 0; i <= last; ++i, node = plan.next(node)) {
     const Slot slot = cache_.insert(
-        {i == 0 ? parent : job.path.back(), symbol_of(plan, node), owner, plan.layers()});
+        {i == 0 ? parent : job.path.back(), symbol_of(plan, node), owner, plan.layers(node)});
     if (slot == kNoSlot) {
       for (; job.path.size() > start; job.path.pop_back()) cache_.discard(job.path.back());
       return false;
@@ -211,13 +211,15 @@ void Scheduler::add_row(Job& job, Slot slot, bool fresh) {
                         node.position,
                         slot,
                         fresh,
-                        plan.layers(),
+                        node.late_context > 0 ? kAllLayers : plan.layers(job.next),
                         node.behind,
                         node.ahead,
                         node.on_canvas,
                         plan.belief(job.next),
                         {},
-                        plan.shifts(job.next)});
+                        plan.shifts(job.next),
+                        node.late_context > 0 ? node.layers : kAllLayers,
+                        node.late_context});
   if (const MediumRow* medium = plan.medium_row(job.next)) {
     pass_.rows.back().token = 0;  // Gemma's padding, which its per-layer embeddings look up
     pass_.rows.back().embedding = medium->values;

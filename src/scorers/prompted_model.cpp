@@ -41,6 +41,11 @@ PromptedModel::PromptedModel(const Checkpoint& checkpoint, const EngineOptions& 
       compiler(tokenizer, recipe, format, options.settings),
       network(checkpoint, options, tokenizer, format, presets_of(*this)) {
   compiler.set_model_context(network.info().model_context);
+  if (std::min(recipe.exit_layers.noul, recipe.exit_layers.letters) != kAllLayers &&
+      !network.runner().shape().exits_early) {
+    fail(ErrorCode::invalid,
+         "the recipe's exit_layers need a Llama-like model without sliding windows");
+  }
   if (options.chat_format == "auto" && !format.is_chat()) {
     options.notify(spell_options(
         "the model has no chat template, so it is given plain text; `chat_format` names its "

@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers
 from harness import DEFAULT, ROOT, TICKET, ask, choice, noul, output_of, pull, score, serving
+from test_early_exit import head_of, logits_after
 
 pytestmark = pytest.mark.slow
 
@@ -16,13 +17,16 @@ def case(name):
 
 
 def test_float32_logits_match_transformers():
-    reads = ask(noul("rain", examples=2), DEFAULT, "--precision", "f32", "--explain")["reads"]
+    requests = [noul("rain", examples=2), choice("rain", ["wet", "dry"], examples=2, prior=0)]
+    reads = [ask(one, DEFAULT, "--precision", "f32", "--explain")["reads"][0] for one in requests]
     model = transformers.AutoModelForCausalLM.from_pretrained(pull(DEFAULT), dtype=torch.float32)
     tokenizer = transformers.AutoTokenizer.from_pretrained(pull(DEFAULT))
-    for read in reads:
+    recipe = json.loads((ROOT / "recipes/smollm3.json").read_text())
+    exits = [recipe["exit_layers"]["noul"], model.config.num_hidden_layers]
+    for read, exit_layer in zip(reads, exits, strict=True):
         assert tokenizer.encode(read["prompt"], add_special_tokens=False) == read["tokens"]
-        with torch.no_grad():
-            logits = model(torch.tensor([read["tokens"]])).logits[0, -1].numpy()
+        head = len(tokenizer.encode(head_of(read["prompt"]), add_special_tokens=False))
+        logits = logits_after(model, read["tokens"], head, exit_layer)
         assert np.abs(read["logits"] - logits[read["candidates"]]).max() < 1e-3
 
 

@@ -106,7 +106,8 @@ TEST(Confidence, FollowsTheHostedFormulas) {
 TEST(Readout, ContinuationsPayForACommonStartOnce) {
   Plan plan;
   const std::vector<std::vector<Token>> labels = {{9, 1, 5}, {9, 1, 6}, {9, 2}};
-  const Readout readout(plan, plan.extend(Plan::kRoot, std::vector{7}), labels, false);
+  const Readout readout(plan, plan.extend(Plan::kRoot, std::vector{7}), labels, false, false,
+                        {kAllLayers, Plan::kRoot});
   EXPECT_EQ(plan.tokens(), 3);  // 7, 9 and 1: a last token is only ever a candidate
   const std::vector<Reading> readings = {{{1, 2}, 0, {}}, {{3, 4}, 10, {}}};
   EXPECT_EQ(readout.log_likelihoods(readings), (std::vector<double>{1 + 3 - 10, 1 + 4 - 10, 2}));
@@ -115,7 +116,8 @@ TEST(Readout, ContinuationsPayForACommonStartOnce) {
 TEST(Readout, AtForksOnlyTheLabelsOwnTokensCompete) {
   Plan plan;
   const std::vector<std::vector<Token>> labels = {{1, 3, 5, 8}, {1, 3, 6}, {2, 4, 4, 4}};
-  const Readout readout(plan, plan.extend(Plan::kRoot, std::vector{7}), labels, false, true);
+  const Readout readout(plan, plan.extend(Plan::kRoot, std::vector{7}), labels, false, true,
+                        {kAllLayers, Plan::kRoot});
   EXPECT_EQ(plan.tokens(), 3);  // 7, 1 and 3
   const std::vector<Reading> readings = {{{0, 0}, 0, {}}, {{9, 9 + std::log(3.0F)}, 0, {}}};
   const std::vector<double> p = softmax(readout.log_likelihoods(readings));

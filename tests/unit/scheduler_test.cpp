@@ -97,6 +97,40 @@ TEST(Scheduler, RandomTreesGetTheirOwnPathsUnderEviction) {
   }
 }
 
+TEST(Scheduler, NoRowAttendsToALayerThatAnAncestorSkipped) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<std::int32_t> stored(60);  // layers, by slot
+    Scheduler scheduler({1, 60, 16, {}}, [&](const Pass& pass) {
+      for (const Pass::Row& row : pass.rows) {
+        const std::int32_t layers = std::min(row.layers, row.exit_layer);
+        if (row.fresh) stored[row.slot] = layers;
+        Slot slot = row.slot;
+        for (Index position = row.position; position >= 0; --position, slot = pass.parents[slot])
+          ASSERT_GE(stored[slot], position < row.late_context ? kAllLayers : layers) << seed;
+      }
+    });
+    const auto text = [&] {
+      std::vector<Token> tokens(1 + random() % 4);
+      for (Token& token : tokens) token = static_cast<Token>(random() % 2);
+      return tokens;
+    };
+    std::vector<Task<PlanResult>> jobs;
+    for (int job = 0; job < 25; ++job) {
+      const auto plan = std::make_shared<Plan>();
+      const Plan::NodeId head = plan->extend(Plan::kRoot, text());
+      const Plan::NodeId state = plan->extend(head, text(), 0);
+      for (unsigned question = 0; question <= random() % 4; ++question) {
+        const Plan::NodeId end = plan->extend(state, text(), 0);
+        const auto exit = static_cast<std::int32_t>(random() % 3);
+        plan->read(exit > 0 ? plan->add_exit(end, 1, exit, head) : plan->extend(end, text()), {0});
+      }
+      jobs.push_back(scheduler.submit(plan));
+    }
+    for (Task<PlanResult>& job : jobs) job.get();
+  }
+}
+
 TEST(Scheduler, ACanvasIsNeitherSplitNorShared) {
   PathModel model{std::vector<Token>(45)};
   Scheduler scheduler({1, 45, 8, {}}, [&](const Pass& pass) {

@@ -88,21 +88,20 @@ void AttentionStore::import_slot(Slot slot, std::span<const float> contents) {
 
 void AttentionStore::select_rows() {
   if (layers_.empty()) return;
-  const Pass& pass = workspace_.pass();
-  const std::span<const Index> rows = workspace_.rows();
   origins_.clear();
   horizons_.clear();
   causal_horizons_.clear();
-  for (const Index row : rows) {
-    origins_.push_back(pass.rows[row].position - pass.rows[row].behind);
-    horizons_.push_back(pass.rows[row].position + pass.rows[row].ahead);
-    causal_horizons_.push_back(pass.rows[row].on_canvas ? horizons_.back()
-                                                        : pass.rows[row].position);
+  for (Index place = 0; place < workspace_.row_count(); ++place) {
+    const Pass::Row& row = workspace_.row(place);
+    const std::int32_t horizon = row.position + workspace_.ahead(place);
+    origins_.push_back(row.position - row.behind);
+    horizons_.push_back(horizon);
+    causal_horizons_.push_back(row.on_canvas ? horizon : std::min(horizon, row.position));
   }
-  pages_.build(pass, rows);
+  pages_.build(workspace_);
   for (Rotation& rotation : rotations_) {
     const Index half = std::ssize(rotation.frequencies);
-    for_each_item(workspace_.threads, std::ssize(rows), [&](Index row, int /*thread*/) {
+    for_each_item(workspace_.threads, workspace_.row_count(), [&](Index row, int /*thread*/) {
       float* angles = rotation.angles.data() + row * 2 * half;
       const Pass::Row& at = workspace_.row(row);
       for (Index i = 0; i < half; ++i) {

@@ -56,8 +56,7 @@ const AttentionStore::Reach& AttentionStore::reach_of(const Layer& layer) {
   const bool within_runs = layer.records == nullptr;
   Reach& reach = reaches_[{group, window, within_runs}];
   if (reach.current) return reach;
-  if (!within_runs && !std::exchange(pages_current_, true))
-    pages_.build(workspace_.pass(), workspace_.rows());
+  if (!within_runs && !std::exchange(pages_current_, true)) pages_.build(workspace_);
   const std::vector<KeyPage> runs = within_runs ? pages_of_runs() : std::vector<KeyPage>();
   const std::span<const KeyPage> pages = within_runs ? runs : pages_.pages();
 

@@ -194,8 +194,13 @@ class CudaBackend final : public Backend {
     for (Index place = 0; place < row_count(); ++place) {
       const Pass::Row& row = workspace_.row(place);
       const auto [time, y, x] = row.shifts;
-      infos.push_back(
-          {row.position, row.slot, row.behind, row.ahead, {time, y, x}, row.fresh, row.on_canvas});
+      infos.push_back({row.position,
+                       row.slot,
+                       row.behind,
+                       workspace_.ahead(place),
+                       {time, y, x},
+                       row.fresh,
+                       row.on_canvas});
     }
     workspace_.row_infos = workspace_.memory.upload(infos, row_infos_);
     attention_.select_rows();

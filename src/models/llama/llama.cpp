@@ -1,5 +1,7 @@
 #include "models/llama/llama.h"
 
+#include <algorithm>
+
 #include "models/blocks.h"
 #include "models/llama/config.h"
 
@@ -66,6 +68,8 @@ class Llama final : public Model {
       layers_.push_back(load_layer(reader, backend, c, i));
     reader.check_all_used();
     shape_ = {tables_.vocabulary, c.context, c.width, std::ssize(layers_), reader.products()};
+    shape_.exits_early =
+        std::ranges::all_of(c.layers, [](const auto& own) { return own.window == 0; });
 
     residual_ = backend.make_rows(c.width);
     keys_values_ = backend.make_rows(2 * c.key_heads * c.head_dim);

@@ -18,7 +18,7 @@ AttentionSpec read_attention(ModelReader& reader) {
                    static_cast<Index>(std::min(1.0F, share) * static_cast<float>(spec.head_dim)));
   if (spec.heads % spec.key_heads != 0 || rotary_dim % 2 != 0 || rotary_dim > spec.head_dim) {
     fail(ErrorCode::bad_model,
-         "{} heads that turn {} of {} dimensions cannot share {} heads of keys", spec.heads,
+         "{} heads with RoPE on {} of {} dimensions cannot share {} heads of keys", spec.heads,
          rotary_dim, spec.head_dim, spec.key_heads);
   }
   reader.require({"rope_parameters/rope_type", ""}, "default");

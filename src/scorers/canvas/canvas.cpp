@@ -107,7 +107,7 @@ void CanvasRead::cut_into_chunks(Index widest) {
   }
 }
 
-// A slot is the one position that changes with its label, whichever that is.
+// An answer slot is the one canvas position whose token changes with the label.
 void CanvasRead::find_slot(const Chunk& chunk, Index index) {
   Slot& slot = slots_[index];
   const std::vector<Token> base = reply_tokens(chunk.first, chunk.end, index, 0);
@@ -131,7 +131,7 @@ void CanvasRead::find_slot(const Chunk& chunk, Index index) {
 
 void CanvasRead::write_prompts(const TokenLimits& limits) {
   ChatFormat format = model_.format;
-  format.no_thinking = {};  // it is on the canvas
+  format.no_thinking = {};  // the empty thought is on the canvas, not in the prompt
   const bool shared = request_.canvas.shared_prompt;
   Index total = 0;
   for (Chunk& chunk : chunks_) {

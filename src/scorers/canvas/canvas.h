@@ -18,7 +18,7 @@ class CanvasRead {
     const Wording& wording;
     std::span<const std::string> codes;  // see find_letter_codes
     Index vocabulary;
-    Index widest;  // canvas
+    Index widest;  // in tokens, of a canvas
     std::shared_ptr<const PromptMedia> media;
   };
 
@@ -43,7 +43,7 @@ class CanvasRead {
     double label_mass = 0;                        // summed over those
   };
   struct Chunk {
-    Index first;  // slot
+    Index first;  // its first answer slot
     Index end;
     std::vector<Token> prompt = {};
     std::vector<Token> canvas = {};

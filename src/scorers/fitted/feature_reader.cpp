@@ -22,7 +22,7 @@ void check_loaded(const FeatureReader& reader, std::span<const Feature* const> f
   }
 }
 
-// `model` is null if no feature is its own. The references are not used once this waits.
+// `model` is null if no feature needs it. The references are not used after the co_await.
 Task<FeatureValues> read_features(PromptedModel* model, std::span<const Feature* const> features,
                                   const std::string& state, Encoder::Embedding embedding,
                                   const std::stop_token& stop, bool alone) {

@@ -17,7 +17,7 @@ struct Feature {
 
   Source source = Source::encoder;
   Index width = 0;
-  Index layers = 0;                 // of the language model, that it takes
+  Index layers = 0;                 // how many of the language model's it needs
   std::vector<Posed> prompts = {};  // none for the encoder, and several only for a readout
 };
 inline constexpr std::string_view kSourceNames[] = {"encoder", "state_mean", "prompt_end",

@@ -8,7 +8,7 @@ namespace sayso {
 namespace {
 using Source = Feature::Source;
 
-// None of the user's rows, which a profile must not give away.
+// A text of our own, since a profile must not leak the user's rows.
 constexpr std::string_view kFixedText = "Zoë's order #4821 is late again. Can I get a refund?";
 
 // Instruction sets and precisions differ by far less than this, and other weights by far more.

@@ -19,7 +19,7 @@ class FittedHeads {
 
  private:
   const Profile& profile_;
-  std::vector<std::pair<Profile::Match, std::string>> matches_;  // with what each reads, in words
+  std::vector<std::pair<Profile::Match, std::string>> matches_;  // with its features' names
   std::vector<const Feature*> features_;
   std::map<Index, std::size_t> places_;  // in features_, by index in the profile
 };

@@ -13,7 +13,7 @@
 namespace sayso {
 namespace {
 
-// In a fixed order, which leaves the compiler free to use vectors.
+// Summed in a fixed order that vectorises, so the bits do not depend on the compiler.
 double dot(const float* weights, std::span<const float> values) {
   constexpr std::size_t kWays = 16;
   float sums[kWays] = {};
@@ -89,7 +89,7 @@ void Profile::add(Fitted fitted) {
 }
 
 Profile::Match Profile::find(const Question& question, const std::string& instructions) const {
-  // More than spacing could add. Each of a thousand questions would otherwise copy them.
+  // Far longer instructions cannot match, and each question would copy them to find that out.
   if (instructions.size() > 4 * longest_instructions_ + 1024) return {};
   if (const auto exact = by_content_.find(content_key(question, instructions));
       exact != by_content_.end())

@@ -36,7 +36,7 @@ struct Profile {
     // A choice's outcomes, and an independent question's heads, are in order of their names.
     std::vector<Head> heads;
   };
-  // What a feature was for a fixed text when the profile was fitted.
+  // A feature's values on a fixed text at fitting time, by which the model is recognised.
   struct Fingerprint {
     std::string state;
     Index feature;
@@ -59,7 +59,7 @@ struct Profile {
   [[nodiscard]] Request workflow() const;
   [[nodiscard]] const std::vector<Fitted>& questions() const { return questions_; }
 
-  // What some heads read, in words.
+  // Names the features of these heads, for reports.
   [[nodiscard]] std::string reader_of(std::span<const Head> heads) const;
 
   std::string language_model;  // names, or empty if no feature needs that model

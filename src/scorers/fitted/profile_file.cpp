@@ -62,7 +62,7 @@ Prompt read_prompt(const Field& field) {
 
 Json feature_json(const Feature& feature) {
   Json prompts = Json::array();
-  for (const auto& [frame, answers, forks] : feature.prompts) {
+  for (const auto& [frame, answers, forks, exit_layer] : feature.prompts) {
     prompts.push_back({{"head", prompt_json(frame.head)},
                        {"after_state", frame.after_state},
                        {"tail", prompt_json(frame.tail)},

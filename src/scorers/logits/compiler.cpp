@@ -39,10 +39,18 @@ void add_shortlist(CompiledQuestions::Item& item, std::string_view state, Shortl
   if (method.shortlist > 0) method.orders = std::min(method.orders, method.shortlist);
 }
 
+// Late layers copy a label from the list, so a question that is answered by one needs them all.
+std::int32_t exit_layer(const Recipe& recipe, const CompiledQuestions::Item& item) {
+  if (item.method.scoring == Scoring::json) return kAllLayers;
+  if (item.decision.asked.type == QuestionType::noul) return recipe.exit_layers.noul;
+  return item.method.scoring == Scoring::letters ? recipe.exit_layers.letters : kAllLayers;
+}
+
 PriorCache::Key prior_key(std::span<const Posed> orders) {
   PriorCache::Key key;
-  for (const auto& [frame, answers, forks] : orders) {
-    key = PriorCache::extend(key, frame.head.key() + frame.tail.key());
+  for (const auto& [frame, answers, forks, exit_layer] : orders) {
+    key = PriorCache::extend(
+        key, std::format("{} {}{}", exit_layer, frame.head.key(), frame.tail.key()));
     for (const std::vector<Token>& answer : answers) {
       key = PriorCache::extend(
           key, {reinterpret_cast<const char*>(answer.data()), answer.size() * sizeof(Token)});
@@ -239,7 +247,8 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
           compiled.items.emplace_back(CompiledQuestions::Item{std::move(decision), method});
       item.method.focused = focused.has_value();
       add_shortlist(item, state, shortlister, stop);
-      const std::vector<Posed> orders = pose(request, item, shared_json_frame);
+      std::vector<Posed> orders = pose(request, item, shared_json_frame);
+      for (Posed& posed : orders) posed.exit_layer = exit_layer(recipe_, item);
       std::vector<Readout>& readouts = compiled.on_state.readouts.emplace_back();
       std::vector<Readout>& prior_readouts = compiled.on_empty_state.readouts.emplace_back();
       for (const Posed& posed : orders)

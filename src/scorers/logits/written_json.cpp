@@ -24,7 +24,7 @@ std::vector<Index> read_picks(const Question& question, const Field& value) {
   return picks;
 }
 
-// To budget tokens by.
+// The longest reply that the questions allow, which bounds the tokens to generate.
 std::string longest_written_json(const Request& request) {
   Json all = Json::object();
   for (const Question& question : request.questions) {

@@ -5,7 +5,7 @@
 namespace sayso {
 using After = Tokenizer::After;
 
-Plan::NodeId PlanWriter::write_state(const Frame& frame) {
+PlanWriter::Ends PlanWriter::write_state(const Frame& frame) {
   limits_.check_bytes(frame.head.bytes() + std::ssize(state_) + frame.tail.bytes(), tokenizer_);
   const std::string head_key = frame.head.key();
   const auto [state_end, new_head] = state_ends_.try_emplace(head_key + frame.after_state);
@@ -23,7 +23,7 @@ Plan::NodeId PlanWriter::write_state(const Frame& frame) {
   const Index before = plan_.tokens();
   const Plan::NodeId head_end = plan_.extend(Plan::kRoot, head);
   head_tokens_ += plan_.tokens() - before;
-  state_end->second = plan_.extend(head_end, tokens->second);
+  state_end->second = {head_end, plan_.extend(head_end, tokens->second, 0)};
   // Tokens that the tree has already cost only their tokenizing, so they count for less.
   written_ +=
       std::max(plan_.tokens() - before, (std::ssize(head) + std::ssize(tokens->second)) / 64);
@@ -36,21 +36,25 @@ void PlanWriter::set_state(std::string_view state) {
   state_ends_.clear();
 }
 
-Plan::NodeId PlanWriter::write(const Frame& frame) {
-  const Plan::NodeId state_end = write_state(frame);
+Plan::NodeId PlanWriter::write_tail(Plan::NodeId state_end, const Prompt& tail) {
   // Under JSON scoring every question has the same long tail.
-  if (auto tail = std::pair(state_end, frame.tail.key()); tail != last_tail_) {
-    last_tail_ = std::move(tail);
-    const std::vector<Token> tokens =
-        limits_.encode(frame.tail, tokenizer_, plan_.media(), After::text);
-    last_end_ = plan_.extend(state_end, tokens);
+  if (auto key = std::pair(state_end, tail.key()); key != last_tail_) {
+    last_tail_ = std::move(key);
+    const std::vector<Token> tokens = limits_.encode(tail, tokenizer_, plan_.media(), After::text);
+    last_end_ = plan_.extend(state_end, tokens, 0);
     written_ += std::ssize(tokens);
   }
   return last_end_;
 }
 
+Plan::NodeId PlanWriter::write(const Frame& frame) {
+  return plan_.extend(write_tail(write_state(frame).state, frame.tail), {});
+}
+
 Readout PlanWriter::read(const Posed& posed, bool absolute) {
-  Readout readout(plan_, write(posed.frame), posed.answers, absolute, posed.forks);
+  const Ends ends = write_state(posed.frame);
+  Readout readout(plan_, write_tail(ends.state, posed.frame.tail), posed.answers, absolute,
+                  posed.forks, {posed.exit_layer, ends.head});
   // Questions that repeat one another add nothing to the tree, but they are work, so they count.
   written_ += readout.steps();
   check_limits();
@@ -58,7 +62,7 @@ Readout PlanWriter::read(const Posed& posed, bool absolute) {
 }
 
 Index PlanWriter::tap_state(const Frame& frame, Index layers) {
-  const Plan::NodeId end = write_state(frame);
+  const Plan::NodeId end = plan_.extend(write_state(frame).state, {});
   check_limits();
   return plan_.tap(end, std::ssize(state_tokens_.at(frame.after_state)), layers);
 }

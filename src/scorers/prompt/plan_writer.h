@@ -18,7 +18,8 @@ struct UsualHead {
 struct Posed {
   Frame frame;
   std::vector<std::vector<Token>> answers = {};  // by option
-  bool forks = false;                            // see Readout
+  bool forks = false;                            // see Readout, for this and the next
+  std::int32_t exit_layer = kAllLayers;
 };
 
 // Writes prompts about one state into a plan. What they repeat is tokenized once.
@@ -49,7 +50,14 @@ class PlanWriter {
   [[nodiscard]] Index fresh_tokens() const { return plan_.tokens() - head_tokens_; }
 
  private:
-  Plan::NodeId write_state(const Frame& frame);
+  struct Ends {
+    Plan::NodeId head;
+    Plan::NodeId state;
+  };
+
+  // These two leave it to their callers to say how many layers the state and the tail need.
+  Ends write_state(const Frame& frame);
+  Plan::NodeId write_tail(Plan::NodeId state_end, const Prompt& tail);
   void check_limits() const;
 
   Plan& plan_;
@@ -58,7 +66,7 @@ class PlanWriter {
   std::string_view state_;
   const TokenLimits& limits_;
   std::map<std::string, std::vector<Token>> state_tokens_;  // by what follows the state
-  std::map<std::string, Plan::NodeId> state_ends_;          // by all that surrounds it
+  std::map<std::string, Ends> state_ends_;                  // by all that surrounds it
   std::pair<Plan::NodeId, std::string> last_tail_;          // where it started, and its key
   Index written_ = 0;
   Index head_tokens_ = 0;

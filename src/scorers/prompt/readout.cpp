@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/fail.h"
 
@@ -18,13 +19,25 @@ std::size_t common_start(std::span<const std::vector<Token>> sequences) {
   return length;
 }
 
+bool takes_one_read(std::span<const std::vector<Token>> sequences, std::size_t common, bool forks) {
+  std::set<Token> firsts;
+  return std::ranges::all_of(sequences, [&](const std::vector<Token>& tokens) {
+    return firsts.insert(tokens[common]).second && (forks || tokens.size() == common + 1);
+  });
+}
+
 }  // namespace
 
 Readout::Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<Token>> continuations,
-                 bool absolute, bool forks)
+                 bool absolute, bool forks, Exit exit)
     : steps_(continuations.size()), forks_(forks), first_read_(std::ssize(plan.reads())) {
   const std::size_t common = common_start(continuations);
-  const Plan::NodeId start = plan.extend(prompt, std::span(continuations.front()).first(common));
+  const auto shared = std::span(continuations.front()).first(common);
+  const Plan::NodeId start =
+      exit.layer != kAllLayers && common > 0 && takes_one_read(continuations, common, forks)
+          ? plan.add_exit(plan.extend(prompt, shared.first(common - 1), 0), shared.back(),
+                          exit.layer, exit.head)
+          : plan.extend(prompt, shared);
   Plan trie;
   for (const std::span<const Token> tokens : continuations)
     trie.extend(Plan::kRoot, tokens.subspan(common));
@@ -39,7 +52,7 @@ Readout::Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<To
       const bool is_fork = trie.node(trie.node(in_trie).first_child).next_sibling != Plan::kNone;
       in_trie = trie.extend(in_trie, tokens.subspan(at, 1));
       if (forks && !is_fork) continue;
-      node = plan.extend(node, tokens.subspan(written, at - written));
+      if (at > written) node = plan.extend(node, tokens.subspan(written, at - written));
       written = at;
       const auto [entry, added] = read_at.try_emplace(node, std::ssize(reads));
       if (added) reads.push_back({node, {}});

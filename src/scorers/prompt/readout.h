@@ -11,13 +11,19 @@ namespace sayso {
 // common start is computed once, and what all of them start with is not read at all.
 class Readout {
  public:
+  // See Plan::add_exit. It applies only where a single read tells all continuations apart.
+  struct Exit {
+    std::int32_t layer;
+    Plan::NodeId head;
+  };
+
   // No continuation may be empty, or the start of another. `absolute` also measures the first step
   // against the whole vocabulary, which the comparison itself does not need.
   //
   // With `forks`, the model is read only where continuations part, and only their tokens compete
   // there, as in constrained decoding. A long label then costs and weighs no more than a short one.
   Readout(Plan& plan, Plan::NodeId prompt, std::span<const std::vector<Token>> continuations,
-          bool absolute, bool forks = false);
+          bool absolute, bool forks, Exit exit);
 
   // By continuation, from the token at which they part. Without `absolute`, up to a common
   // constant.

@@ -154,6 +154,15 @@ Recipe::Shortlists read_shortlists(const Field& field) {
           read_texts(field["negations"])};
 }
 
+Recipe::ExitLayers read_exit_layers(const Field& field) {
+  if (!field) return {};
+  field.allow_only({"noul", "letters"});
+  const auto layer = [&](const char* key) {
+    return field[key] ? static_cast<std::int32_t>(field[key].integer(1, kAnyCount)) : kAllLayers;
+  };
+  return {layer("noul"), layer("letters")};
+}
+
 Json built_in_json(std::string_view name) {
   const auto file = recipe_files().find(std::format("{}.json", name));
   if (file == recipe_files().end()) fail(ErrorCode::invalid, "no recipe is named {:.100}", name);
@@ -174,7 +183,7 @@ Recipe read_recipe(const Json& patch) {
   const Field root = Field(json).tagged("recipe");
   root.allow_only({"about", "base", "models", "chat_formats", "style", "open_turn", "forks",
                    "levels_by_text", "focus", "comparisons", "wording", "examples", "rules",
-                   "prior", "shortlists"});
+                   "prior", "shortlists", "exit_layers"});
   Recipe recipe{{},
                 static_cast<Style>(root["style"].word(kStyleNames)),
                 root["open_turn"].flag(),
@@ -186,7 +195,8 @@ Recipe read_recipe(const Json& patch) {
                 {},
                 {},
                 read_prior(root["prior"]),
-                read_shortlists(root["shortlists"])};
+                read_shortlists(root["shortlists"]),
+                read_exit_layers(root["exit_layers"])};
   for (const Field& format : root["chat_formats"].members(1, kAnyCount, "formats"))
     recipe.chat_formats.push_back(read_markup(format));
   for (const Field& example : root["examples"].items(0, Settings::kMostExamples, "examples"))

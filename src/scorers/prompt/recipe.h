@@ -69,6 +69,12 @@ struct Recipe {
     std::vector<std::string> negations;
   };
 
+  // After so many layers, only the token that is read goes on: see Plan::add_exit.
+  struct ExitLayers {
+    std::int32_t noul = kAllLayers;
+    std::int32_t letters = kAllLayers;
+  };
+
   std::vector<Markup> chat_formats;
   Style style;
   bool open_turn;                        // questions are asked within the model's own turn
@@ -81,6 +87,7 @@ struct Recipe {
   std::vector<Rule> rules;
   Prior prior;
   Shortlists shortlists;
+  ExitLayers exit_layers = {};
 };
 
 Recipe built_in_recipe(std::string_view name);

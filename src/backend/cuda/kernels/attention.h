@@ -152,7 +152,8 @@ class Attender {
       const RowInfo& row = k_.rows[row_of(query)];
       const int own = row.position - static_cast<int>(page.first_position);
       first_seen = k_.window > 0 ? own - row.behind - k_.window + 1 : 0;
-      end_seen = within(page.count, 0, own + 1 + (k_.sees_runs || row.on_canvas ? row.ahead : 0));
+      const bool causal = row.ahead > 0 && !k_.sees_runs && !row.on_canvas;
+      end_seen = within(page.count, 0, own + 1 + (causal ? 0 : row.ahead));
     }
     const float scale = k_.scale * 1.44269504F;
     float top = tops_[lower];

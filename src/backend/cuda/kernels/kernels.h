@@ -70,7 +70,7 @@ struct RowInfo {
   std::int32_t position;
   std::int32_t slot;
   std::int32_t behind;
-  std::int32_t ahead;
+  std::int32_t ahead;  // see RowsInPlay::ahead
   std::int32_t shifts[3];
   bool fresh;
   bool on_canvas;
