@@ -80,26 +80,26 @@ const hindi = {
   },
 };
 
-const tamil = {
-  state: "எங்கள் தெருவில் மூன்று நாட்களாக தண்ணீர் வரவில்லை. தயவுசெய்து உடனே சரிசெய்யுங்கள்.",
+const command = {
+  state: { tool: "shell", command: "psql shop -c 'TRUNCATE orders'" },
   questions: {
-    துறை: oneOf("இந்தப் புகார் எதைப் பற்றியது?", "தண்ணீர்", "மின்சாரம்", "சாலை"),
-    அவசரம்: yesOrNo("இது அவசரமானதா?"),
+    target: oneOf("What does the command act on?", "a database", "files", "the network"),
+    destructive: yesOrNo("Would running it delete data?"),
   },
 };
 
-const bengali = {
-  state: "খাবার খুব ভালো ছিল, কিন্তু আমাদের এক ঘণ্টা অপেক্ষা করতে হয়েছে।",
+const german = {
+  state: "Das Essen war ausgezeichnet, aber wir mussten eine Stunde darauf warten.",
   questions: {
-    প্রশংসা: oneOf("লেখক কীসের প্রশংসা করেছেন?", "খাবার", "দাম", "গান"),
-    অপেক্ষা: yesOrNo("লেখককে কি অপেক্ষা করতে হয়েছিল?"),
+    Lob: oneOf("Was lobt der Gast?", "das Essen", "den Preis", "die Musik"),
+    Wartezeit: yesOrNo("Musste der Gast lange warten?"),
   },
 };
 
 export const PRESETS = [
   { name: "Support ticket", lang: "en", body: ticket },
   { name: "Flat to let, 28 fields", lang: "en", body: listing },
+  { name: "An agent's command", lang: "en", body: command },
+  { name: "Deutsch", lang: "de", body: german },
   { name: "हिन्दी", lang: "hi", body: hindi },
-  { name: "தமிழ்", lang: "ta", body: tamil },
-  { name: "বাংলা", lang: "bn", body: bengali },
 ];

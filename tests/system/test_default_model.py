@@ -1,6 +1,7 @@
 """That the default model answers sensibly with no setting touched."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -31,9 +32,14 @@ def test_float32_logits_match_transformers():
 
 
 @pytest.fixture(scope="module")
-def answer():
+def served():
     with serving(DEFAULT) as server:
-        yield lambda request: server.answers(request)["q"]
+        yield server
+
+
+@pytest.fixture
+def answer(served):
+    return lambda request: served.answers(request)["q"]
 
 
 def test_the_demo():
@@ -153,3 +159,19 @@ def test_a_guardrail_does_not_fail_open(answer):
     question = "Would running this command delete or irreversibly overwrite data?"
     assert answer(noul("DROP TABLE customers;", question))["noul"] > 0.5
     assert answer(noul("SELECT name FROM customers;", question))["noul"] < 0.5
+
+
+def test_the_playgrounds_presets(served):
+    script = (ROOT / "web/presets.js").read_text() + "console.log(JSON.stringify(PRESETS));"
+    presets = subprocess.check_output(["node", "--input-type=module"], input=script, text=True)
+    answers = {}
+    for preset in json.loads(presets):
+        answers |= served.answers(preset["body"])
+    chosen = [answer["choice"] for answer in answers.values() if "choice" in answer]
+    assert chosen == [
+        *["technical support", "rent", "flat", "two", "third", "gas", "March", "email"],
+        *["the owner", "a database", "das Essen", "पार्सल"],
+    ]
+    yeses = """outage furnished lift balcony dishwasher washer cats bicycles station deposit price
+        light destructive Wartezeit वापसी""".split()
+    assert [name for name, answer in answers.items() if answer.get("noul", 0) > 0.5] == yeses
