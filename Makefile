@@ -53,6 +53,7 @@ wheel: .venv/installed | setup
 	PATH=$(CURDIR)/.venv/bin:$$PATH auditwheel repair -w dist build-wheel/bare/*.whl
 
 bench: all build-bench/installed
+	python3 bench/decisions.py
 	build-bench/venv/bin/python bench/against_peers.py $(ARGS)
 
 sanitize: setup-dev .venv/installed

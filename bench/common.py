@@ -38,9 +38,9 @@ def threads() -> int:
 
 
 @contextlib.contextmanager
-def serving(*options: object) -> Iterator[tuple[int, int]]:
+def serving(*options: object, program: Path = SAYSO) -> Iterator[tuple[int, int]]:
     """Yields a server's port and process id."""
-    command = [str(SAYSO), "serve", "--port", "0", *map(str, options)]
+    command = [str(program), "serve", "--port", "0", *map(str, options)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             log = ""

@@ -1,0 +1,125 @@
+"""Times whole decisions over HTTP: the default model against the small one, on fresh real text."""
+
+import argparse
+import itertools
+import json
+import random
+import re
+import statistics
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from common import MODEL, ROOT, SAYSO, milliseconds, post, serving, spread
+
+Request = dict[str, Any]
+
+CASES = [json.loads(line) for line in (ROOT / "examples/everyday.jsonl").read_text().splitlines()]
+TEXTS = [case for case in CASES if isinstance(case["state"], str)]
+ACTIONS = "open close renew cancel pause move upgrade check share dispute".split()
+THINGS = """account card loan mortgage pension savings_plan standing_order direct_debit overdraft
+insurance subscription transfer statement cheque deposit""".split()
+WISHES = [
+    "Hello, I would like to {} my {} before the end of the month.",
+    "Could somebody tell me how to {} the {} that I have with you?",
+    "I tried to {} my {} in the app and found no way to do it.",
+]
+
+
+def yes_or_no(question: str) -> Request:
+    return {"type": "noul", "instructions": question}
+
+
+def message(draw: random.Random) -> str:
+    """A number in front keeps a text out of the caches when it is drawn again."""
+    text = draw.choice([case["state"] for case in TEXTS if case["job"] == "triage"])
+    return f"#{draw.randrange(100, 1000)} {text}"
+
+
+def ticket(draw: random.Random) -> Request:
+    questions = json.loads((ROOT / "examples/ticket.json").read_text())["questions"]
+    questions["refund"] = yes_or_no("Does the customer ask for money back?")
+    questions["mood"] = {
+        "type": "score",
+        "instructions": "How upset is the customer?",
+        "criteria": ["Calm", "Annoyed", "Furious"],
+    }
+    return {"state": message(draw), "questions": questions}
+
+
+def checklist(count: int, draw: random.Random) -> Request:
+    asked = [question for case in TEXTS for question in case["questions"].values()]
+    plain = {one["instructions"] for one in asked if one == yes_or_no(one["instructions"])}
+    chosen = random.Random(0).sample(sorted(plain), count)
+    return {"state": message(draw), "questions": {text: yes_or_no(text) for text in chosen}}
+
+
+def intents(count: int, draw: random.Random) -> Request:
+    pairs = list(itertools.product(THINGS, ACTIONS))[:count]
+    thing, action = draw.choice(pairs)
+    wish = draw.choice(WISHES).format(action, thing.replace("_", " "))
+    names = {f"{action}_{thing}": None for thing, action in pairs}
+    question = {"type": "choice", "instructions": "What does the customer want?", "criteria": names}
+    return {"state": f"#{draw.randrange(100, 1000)} {wish}", "questions": {"intent": question}}
+
+
+def passages(draw: random.Random) -> Request:
+    """85 words of the licence are about 100 tokens."""
+    words = re.findall(r"\S+", (ROOT / "LICENSE").read_text())
+    starts = draw.sample(range(len(words) - 85), 10)
+    return {
+        "state": {
+            "query": f"Does clause {draw.randrange(1, 10)} let me sell a changed copy?",
+            "docs": [" ".join(words[start : start + 85]) for start in starts],
+        },
+        "questions": {str(i): yes_or_no(f"Does `docs[{i}]` answer the query?") for i in range(10)},
+    }
+
+
+WORK: dict[str, Callable[[random.Random], Request]] = {
+    "ticket": ticket,
+    "48-questions": partial(checklist, 48),
+    "77-names": partial(intents, 77),
+    "150-names": partial(intents, 150),
+    "10-passages": passages,
+}
+
+
+def compare(name: str, times: dict[str, list[float]]) -> None:
+    """Prints the other's time over the first's, as the median over the rounds."""
+    ratio = statistics.median(other / first for first, other in zip(*times.values(), strict=True))
+    shown = "; ".join(f"{label} {spread(own)}" for label, own in times.items())
+    print(f"{name}: {shown}; {ratio:.2f}x", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
+    parser.add_argument("--baseline", type=Path, default=SAYSO, help="runs the small model")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    draw = random.Random()
+
+    with (
+        serving() as (default, _),
+        serving("--model", MODEL, program=options.baseline) as (small, _),
+    ):
+        for work in options.work:
+            times: dict[str, list[float]] = {"default": [], "small": []}
+            for _ in range(1 + options.rounds):  # the first reads the priors, and is not counted
+                request = WORK[work](draw)
+                times["default"].append(milliseconds(post, default, request))
+                times["small"].append(milliseconds(post, small, request))
+            compare(work, {label: own[1:] for label, own in times.items()})
+
+        times = {"shared": [], "independent": []}
+        for _ in range(options.rounds):
+            request = checklist(28, draw)
+            for mode, own in times.items():
+                own.append(milliseconds(post, default, request | {"mode": mode}))
+        compare("28 fields", times)
+
+
+if __name__ == "__main__":
+    main()
