@@ -6,12 +6,13 @@ import json
 import random
 import re
 import statistics
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import MODEL, ROOT, SAYSO, milliseconds, post, serving, spread
+from common import MODEL, ROOT, SAYSO, milliseconds, output_of, post, serving, spread
 
 Request = dict[str, Any]
 
@@ -20,6 +21,7 @@ TEXTS = [case for case in CASES if isinstance(case["state"], str)]
 ACTIONS = "open close renew cancel pause move upgrade check share dispute".split()
 THINGS = """account card loan mortgage pension savings_plan standing_order direct_debit overdraft
 insurance subscription transfer statement cheque deposit""".split()
+NUMBERS = itertools.count(10)  # in front of a state, so that no cache has it
 WISHES = [
     "Hello, I would like to {} my {} before the end of the month.",
     "Could somebody tell me how to {} the {} that I have with you?",
@@ -32,9 +34,8 @@ def yes_or_no(question: str) -> Request:
 
 
 def message(draw: random.Random) -> str:
-    """A number in front keeps a text out of the caches when it is drawn again."""
     text = draw.choice([case["state"] for case in TEXTS if case["job"] == "triage"])
-    return f"#{draw.randrange(100, 1000)} {text}"
+    return f"#{next(NUMBERS)} {text}"
 
 
 def ticket(draw: random.Random) -> Request:
@@ -52,7 +53,10 @@ def checklist(count: int, draw: random.Random) -> Request:
     asked = [question for case in TEXTS for question in case["questions"].values()]
     plain = {one["instructions"] for one in asked if one == yes_or_no(one["instructions"])}
     chosen = random.Random(0).sample(sorted(plain), count)
-    return {"state": message(draw), "questions": {text: yes_or_no(text) for text in chosen}}
+    return {
+        "state": message(draw),
+        "questions": {f"q{i}": yes_or_no(text) for i, text in enumerate(chosen)},
+    }
 
 
 def intents(count: int, draw: random.Random) -> Request:
@@ -61,7 +65,7 @@ def intents(count: int, draw: random.Random) -> Request:
     wish = draw.choice(WISHES).format(action, thing.replace("_", " "))
     names = {f"{action}_{thing}": None for thing, action in pairs}
     question = {"type": "choice", "instructions": "What does the customer want?", "criteria": names}
-    return {"state": f"#{draw.randrange(100, 1000)} {wish}", "questions": {"intent": question}}
+    return {"state": f"#{next(NUMBERS)} {wish}", "questions": {"intent": question}}
 
 
 def passages(draw: random.Random) -> Request:
@@ -70,7 +74,7 @@ def passages(draw: random.Random) -> Request:
     starts = draw.sample(range(len(words) - 85), 10)
     return {
         "state": {
-            "query": f"Does clause {draw.randrange(1, 10)} let me sell a changed copy?",
+            "query": f"#{next(NUMBERS)} May I sell a changed copy?",
             "docs": [" ".join(words[start : start + 85]) for start in starts],
         },
         "questions": {str(i): yes_or_no(f"Does `docs[{i}]` answer the query?") for i in range(10)},
@@ -98,8 +102,9 @@ def main() -> None:
     parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
     parser.add_argument("--baseline", type=Path, default=SAYSO, help="runs the small model")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    draw = random.Random()
+    draw = random.Random(options.seed)
 
     with (
         serving() as (default, _),
@@ -113,12 +118,9 @@ def main() -> None:
                 times["small"].append(milliseconds(post, small, request))
             compare(work, {label: own[1:] for label, own in times.items()})
 
-        times = {"shared": [], "independent": []}
-        for _ in range(options.rounds):
-            request = checklist(28, draw)
-            for mode, own in times.items():
-                own.append(milliseconds(post, default, request | {"mode": mode}))
-        compare("28 fields", times)
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as fields:
+        print(json.dumps(checklist(28, draw)), file=fields, flush=True)
+        print(output_of("bench", "--input", fields.name, "--repeats", 1))
 
 
 if __name__ == "__main__":

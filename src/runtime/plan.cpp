@@ -41,8 +41,13 @@ Plan::NodeId Plan::extend(NodeId from, std::span<const Token> tokens, std::int32
 }
 
 Plan::NodeId Plan::add_exit(NodeId from, Token token, std::int32_t exit_layer, NodeId head) {
+  const std::int32_t context = nodes_[head].position + 1;
+  for (NodeId id = nodes_[from].first_child; id != kNone; id = nodes_[id].next_sibling) {
+    const Node& node = nodes_[id];
+    if (node.token == token && node.layers == exit_layer && node.late_context == context) return id;
+  }
   const NodeId leaf = child_of(from, token, false);
-  nodes_[leaf].late_context = nodes_[head].position + 1;
+  nodes_[leaf].late_context = context;
   deepen(head, kAllLayers);
   deepen(leaf, exit_layer);
   return leaf;

@@ -155,8 +155,8 @@ void Scheduler::advance(Job& job, Index row_limit) {
     Slot slot = cache_.find({parent, symbol, 0});
     if (job.owner != 0 && slot >= preset_slots_) slot = kNoSlot;
     const std::int32_t layers = plan.layers(job.next);
-    if (job.owner == 0 && slot == kNoSlot && layers != kAllLayers)
-      slot = cache_.find({parent, symbol, 0, layers});
+    // An exit and its sibling can have one key, so even a job that runs alone may find its own.
+    if (slot == kNoSlot) slot = cache_.find({parent, symbol, job.owner, layers});
     const bool fresh = slot == kNoSlot;
     if (fresh && node.ahead > 0) {
       if (!add_run(job, parent, job.owner)) return;

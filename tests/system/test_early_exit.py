@@ -73,10 +73,13 @@ def test_the_same_bits_however_deep_the_other_questions_go(folder):
     questions["q"]["scoring"] = "letters"
     some = [dict(draw.sample(list(questions.items()), draw.randint(1, 3))) for _ in range(24)]
     requests = [{"state": draw.choice(states), "questions": asked} for asked in some]
-    with serving(folder, "--recipe", folder / "recipe", "--slice", 48) as server:
-        with ThreadPoolExecutor(6) as pool:
-            crowded = list(pool.map(server.answers, requests))
-        assert crowded == [server.answers(one | {"mode": "independent"}) for one in requests]
+    options = [folder, "--recipe", folder / "recipe"]
+    with serving(*options, "--slice", 48) as server, ThreadPoolExecutor(6) as pool:
+        crowded = list(pool.map(server.answers, requests))
+    for state in states:
+        alone = ask({"state": state, "questions": questions}, *options, "--mode", "independent")
+        for request, answers in zip(requests, crowded, strict=True):
+            assert request["state"] != state or answers.items() <= alone["answers"].items()
 
 
 def test_questions_that_exit_at_different_layers_pay_once_for_their_state(folder):

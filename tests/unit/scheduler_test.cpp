@@ -100,11 +100,11 @@ TEST(Scheduler, RandomTreesGetTheirOwnPathsUnderEviction) {
 TEST(Scheduler, NoRowAttendsToALayerThatAnAncestorSkipped) {
   for (unsigned seed = 0; seed < 40; ++seed) {
     std::mt19937 random(seed);
-    std::vector<std::int32_t> stored(60);  // layers, by slot
-    Scheduler scheduler({1, 60, 16, {}}, [&](const Pass& pass) {
+    std::vector<std::int32_t> stored(20);  // layers, by slot
+    Scheduler scheduler({1, 20, 16, {}}, [&](const Pass& pass) {
       for (const Pass::Row& row : pass.rows) {
         const std::int32_t layers = std::min(row.layers, row.exit_layer);
-        if (row.fresh) stored[row.slot] = layers;
+        if (row.fresh) stored.at(row.slot) = layers;
         Slot slot = row.slot;
         for (Index position = row.position; position >= 0; --position, slot = pass.parents[slot])
           ASSERT_GE(stored[slot], position < row.late_context ? kAllLayers : layers) << seed;
@@ -120,12 +120,12 @@ TEST(Scheduler, NoRowAttendsToALayerThatAnAncestorSkipped) {
       const auto plan = std::make_shared<Plan>();
       const Plan::NodeId head = plan->extend(Plan::kRoot, text());
       const Plan::NodeId state = plan->extend(head, text(), 0);
-      for (unsigned question = 0; question <= random() % 4; ++question) {
+      for (unsigned question = 0; question <= random() % 12; ++question) {
         const Plan::NodeId end = plan->extend(state, text(), 0);
         const auto exit = static_cast<std::int32_t>(random() % 3);
         plan->read(exit > 0 ? plan->add_exit(end, 1, exit, head) : plan->extend(end, text()), {0});
       }
-      jobs.push_back(scheduler.submit(plan));
+      jobs.push_back(scheduler.submit(plan, {}, random() % 3 == 0));
     }
     for (Task<PlanResult>& job : jobs) job.get();
   }

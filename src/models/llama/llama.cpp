@@ -83,11 +83,15 @@ class Llama final : public Model {
   void run(const Pass& pass) override {
     backend_.begin(pass);
     backend_.embed(*tables_.embeddings, {}, *residual_);
+    Index depth = 0;  // that any later token will attend to
+    for (const Pass::Row& row : pass.rows)
+      depth = std::max<Index>(depth, std::min(row.layers, row.exit_layer));
+    const Layer* deepest = &layers_[std::clamp<Index>(depth, 1, shape_.layers) - 1];
     for (const Layer& layer : layers_) {
       backend_.project(*layer.keys_values, *residual_, *keys_values_);
       backend_.write_cache(*layer.attention, *keys_values_);
-      // From the last layer, later tokens need only the keys and values.
-      if (&layer == &layers_.back()) backend_.keep_read_rows(*residual_);
+      // From that layer, later tokens need only the keys and values.
+      if (&layer == deepest) backend_.keep_read_rows(*residual_);
       backend_.project(*layer.queries, *residual_, *queries_);
       backend_.attend(*layer.attention, *queries_, *mixed_);
       backend_.project_onto(*layer.attention_out, *mixed_, *residual_);
