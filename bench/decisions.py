@@ -81,6 +81,11 @@ def passages(draw: random.Random) -> Request:
     }
 
 
+def from_task(folder: Path, draw: random.Random) -> Request:
+    row = json.loads(draw.choice((folder / "train.jsonl").read_text().splitlines()))
+    return {**json.loads((folder / "workflow.json").read_text()), "state": row["state"]}
+
+
 WORK: dict[str, Callable[[random.Random], Request]] = {
     "ticket": ticket,
     "48-questions": partial(checklist, 48),
@@ -88,6 +93,7 @@ WORK: dict[str, Callable[[random.Random], Request]] = {
     "150-names": partial(intents, 150),
     "10-passages": passages,
 }
+MODES = "28-fields"  # shared against independent scoring
 
 
 def compare(name: str, times: dict[str, list[float]]) -> None:
@@ -99,28 +105,38 @@ def compare(name: str, times: dict[str, list[float]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
+    parser.add_argument("--work", nargs="*", choices=[*WORK, MODES], default=[*WORK, MODES])
+    parser.add_argument(
+        "--task",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="folders with train.jsonl and workflow.json",
+    )
     parser.add_argument("--baseline", type=Path, default=SAYSO, help="runs the small model")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     draw = random.Random(options.seed)
+    chosen = {name: make for name, make in WORK.items() if name in options.work}
+    chosen |= {folder.name: partial(from_task, folder) for folder in options.task}
 
     with (
         serving() as (default, _),
         serving("--model", MODEL, program=options.baseline) as (small, _),
     ):
-        for work in options.work:
+        for work, make in chosen.items():
             times: dict[str, list[float]] = {"default": [], "small": []}
             for _ in range(1 + options.rounds):  # the first reads the priors, and is not counted
-                request = WORK[work](draw)
+                request = make(draw)
                 times["default"].append(milliseconds(post, default, request))
                 times["small"].append(milliseconds(post, small, request))
             compare(work, {label: own[1:] for label, own in times.items()})
 
-    with tempfile.NamedTemporaryFile("w", suffix=".json") as fields:
-        print(json.dumps(checklist(28, draw)), file=fields, flush=True)
-        print(output_of("bench", "--input", fields.name, "--repeats", 1))
+    if MODES in options.work:
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as fields:
+            print(json.dumps(checklist(28, draw)), file=fields, flush=True)
+            print(output_of("bench", "--input", fields.name, "--repeats", 1))
 
 
 if __name__ == "__main__":
