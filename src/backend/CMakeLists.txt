@@ -13,7 +13,8 @@ function(sayso_kernels isa)
   sayso_show_headers(sayso_kernels_${isa})
   target_link_libraries(sayso_kernels_${isa} PRIVATE sayso_checkpoint)
   target_compile_definitions(sayso_kernels_${isa} PRIVATE
-    SAYSO_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+    SAYSO_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES
+    HWY_IS_DEBUG_BUILD=0)  # its assertions would need Highway's library, not just its headers
   target_compile_options(sayso_kernels_${isa} PRIVATE -O3 -fopenmp-simd ${ARGN})
   target_sources(sayso_backend PRIVATE $<TARGET_OBJECTS:sayso_kernels_${isa}>)
 endfunction()
