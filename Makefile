@@ -50,7 +50,7 @@ deb: $(BUILD)/build.ninja
 wheel: .venv/installed | setup
 	$(PYTHON) -m uv pip install -q auditwheel patchelf
 	$(PYTHON) -m pip wheel --no-deps -w build-wheel/bare .
-	PATH=$(CURDIR)/.venv/bin:$$PATH auditwheel repair -w dist build-wheel/bare/*.whl
+	PATH=$(CURDIR)/.venv/bin:$$PATH $(PYTHON) -m auditwheel repair -w dist build-wheel/bare/*.whl
 
 bench: all build-bench/installed
 	python3 bench/decisions.py

@@ -12,10 +12,6 @@
 namespace sayso {
 
 // The result of work that has already started. Take it once, with get() or with co_await.
-//
-// A function that returns one is a coroutine. It runs on its caller's thread until it has to wait,
-// and goes on in the thread that delivers what it waits for. So a second stage starts as soon as
-// the first ends, whether or not anybody is asking for the result.
 template <class T>
 class Task {
  public:
@@ -49,20 +45,6 @@ class Task {
     std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
   };
 
-  // NOLINTBEGIN(readability-convert-member-functions-to-static): the compiler calls them on this
-  struct promise_type : Source {
-    ~promise_type() { this->deliver(std::move(outcome)); }  // once the locals are gone
-
-    Task get_return_object() { return this->task(); }
-    std::suspend_never initial_suspend() { return {}; }
-    std::suspend_never final_suspend() noexcept { return {}; }
-    void return_value(T value) { outcome = std::move(value); }
-    void unhandled_exception() { outcome = std::unexpected(std::current_exception()); }
-
-    Outcome outcome;
-  };
-  // NOLINTEND(readability-convert-member-functions-to-static)
-
   // These two block, so a coroutine must not call them.
   void wait() const {
     std::unique_lock lock(shared_->mutex);
@@ -93,6 +75,42 @@ class Task {
   explicit Task(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
 
   std::shared_ptr<Shared> shared_;
+};
+
+// A coroutine that has not begun. Once started, it runs on its caller's thread until it has to
+// wait, and goes on in the thread that delivers what it waits for. So a second stage starts as soon
+// as the first ends, whether or not anybody is asking for the result.
+//
+// It cannot start by itself: GCC 16 counts a frame's users without atomics when the call returns,
+// which would race with another thread that is finishing it.
+template <class T>
+class [[nodiscard]] Coroutine {
+ public:
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): the compiler calls them on this
+  struct promise_type : Task<T>::Source {
+    ~promise_type() { this->deliver(std::move(outcome)); }  // once the locals are gone
+
+    Coroutine get_return_object() { return Coroutine(*this); }
+    std::suspend_always initial_suspend() { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_value(T value) { outcome = std::move(value); }
+    void unhandled_exception() { outcome = std::unexpected(std::current_exception()); }
+
+    Task<T>::Outcome outcome;
+  };
+  // NOLINTEND(readability-convert-member-functions-to-static)
+
+  // Call it in the expression that made the coroutine, while the arguments last.
+  Task<T> start() && {
+    Task<T> task = promise_->task();
+    std::coroutine_handle<promise_type>::from_promise(*promise_).resume();
+    return task;
+  }
+
+ private:
+  explicit Coroutine(promise_type& promise) : promise_(&promise) {}
+
+  promise_type* promise_;
 };
 
 }  // namespace sayso

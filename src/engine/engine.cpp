@@ -36,9 +36,9 @@ void add_to(Reply& reply, Reply part) {
 
 // Puts the scorers' replies for one state together. A threshold fails closed: whatever no profile
 // vouches for is marked for review.
-Task<bool> gather(std::shared_ptr<const std::vector<Share>> shares, std::vector<Task<Reply>> parts,
-                  std::string model, bool has_thresholds, Clock::time_point begun,
-                  std::promise<Reply> promise) {
+Coroutine<bool> gather(std::shared_ptr<const std::vector<Share>> shares,
+                       std::vector<Task<Reply>> parts, std::string model, bool has_thresholds,
+                       Clock::time_point begun, std::promise<Reply> promise) {
   try {
     Reply reply;
     reply.model = std::move(model);
@@ -157,8 +157,8 @@ std::vector<std::future<Reply>> Engine::start_many(const Request& request,
   for (std::vector<Task<Reply>>& tasks : parts) {
     std::promise<Reply> promise;
     replies.push_back(promise.get_future());
-    gather(shares, std::move(tasks), info().name, parts_->has_thresholds, begun,
-           std::move(promise));
+    gather(shares, std::move(tasks), info().name, parts_->has_thresholds, begun, std::move(promise))
+        .start();
   }
   return replies;
 }

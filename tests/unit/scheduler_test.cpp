@@ -240,7 +240,7 @@ TEST_F(SteppedScheduler, JobsThatDoNotFitTogetherTakeTurnsAndSmallOnesPass) {
   EXPECT_EQ(scheduler.load().waiting, 1);
 }
 
-Task<Index> two_stages(Scheduler& scheduler, Token token) {
+Coroutine<Index> two_stages(Scheduler& scheduler, Token token) {
   const PlanResult first = co_await scheduler.submit(chain(token, 10));
   const PlanResult second = co_await scheduler.submit(chain(token, 20));
   co_return first.computed + second.computed;
@@ -250,7 +250,7 @@ TEST_F(SteppedScheduler, SecondStagesShareAPassThoughNobodyWaitsForThem) {
   const auto first = scheduler.submit(chain(1, 10));
   wait_for_pass();
   std::vector<Task<Index>> requests;
-  for (const Token token : {2, 3, 4}) requests.push_back(two_stages(scheduler, token));
+  for (const Token token : {2, 3, 4}) requests.push_back(two_stages(scheduler, token).start());
   next_pass();
   next_pass();
   finish_pass();

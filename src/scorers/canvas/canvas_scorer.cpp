@@ -35,12 +35,12 @@ std::vector<Task<Reply>> CanvasScorer::score(const std::shared_ptr<const Request
                                              std::span<const State> states,
                                              const std::stop_token& stop) {
   std::vector<Task<Reply>> replies;
-  for (const State& state : states) replies.push_back(answer(about(*request, state), stop));
+  for (const State& state : states) replies.push_back(answer(about(*request, state), stop).start());
   return replies;
 }
 
 // Further reads are planned once the first ones are in, and find their prompts in the cache.
-Task<Reply> CanvasScorer::answer(Request request, std::stop_token stop) {
+Coroutine<Reply> CanvasScorer::answer(Request request, std::stop_token stop) {
   if (request.mode == Mode::independent) {
     throw FieldError({"mode"}, "is independent, but a diffusion model reads its questions together",
                      "unsupported");

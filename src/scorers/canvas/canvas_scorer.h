@@ -20,7 +20,7 @@ class CanvasScorer final : public Scorer {
 
  private:
   // `request` has its own state.
-  Task<Reply> answer(Request request, std::stop_token stop);
+  Coroutine<Reply> answer(Request request, std::stop_token stop);
   [[nodiscard]] CanvasRead lay_out(const Request& request, const TokenLimits& limits,
                                    const std::shared_ptr<PromptMedia>& media) const;
 

@@ -23,9 +23,10 @@ void check_loaded(const FeatureReader& reader, std::span<const Feature* const> f
 }
 
 // `model` is null if no feature needs it. The references are not used after the co_await.
-Task<FeatureValues> read_features(PromptedModel* model, std::span<const Feature* const> features,
-                                  const std::string& state, Encoder::Embedding embedding,
-                                  const std::stop_token& stop, bool alone) {
+Coroutine<FeatureValues> read_features(PromptedModel* model,
+                                       std::span<const Feature* const> features,
+                                       const std::string& state, Encoder::Embedding embedding,
+                                       const std::stop_token& stop, bool alone) {
   if (embedding.failure) std::rethrow_exception(embedding.failure);
   const std::size_t encoders = std::ranges::find_if(features, is_encoders) - features.begin();
   FeatureValues read{std::vector<std::vector<float>>(features.size())};
@@ -57,7 +58,8 @@ std::vector<Task<FeatureValues>> FeatureReader::start(std::span<const Feature* c
   PromptedModel* needed = std::ranges::all_of(features, is_encoders) ? nullptr : model.get();
   std::vector<Task<FeatureValues>> tasks;
   for (auto&& [state, embedding] : std::views::zip(states, embeddings))
-    tasks.push_back(read_features(needed, features, state, std::move(embedding), stop, alone));
+    tasks.push_back(
+        read_features(needed, features, state, std::move(embedding), stop, alone).start());
   return tasks;
 }
 

@@ -9,8 +9,8 @@
 namespace sayso {
 namespace {
 
-Task<Reply> apply_heads(std::shared_ptr<const FittedHeads> heads, Task<FeatureValues> reading,
-                        bool familiar) {
+Coroutine<Reply> apply_heads(std::shared_ptr<const FittedHeads> heads, Task<FeatureValues> reading,
+                             bool familiar) {
   FeatureValues read = co_await reading;
   read.usage.answers = heads->answers(read.values);
   for (Answer& answer : read.usage.answers) answer.calibrated = familiar;
@@ -90,7 +90,7 @@ std::vector<Task<Reply>> FittedScorer::score(const std::shared_ptr<const Request
     const bool familiar =
         profile_->was_fitted_on(request->attached.empty() ? shape_of(state) : "with attachments");
     all_familiar &= familiar;
-    replies.push_back(apply_heads(heads, std::move(reading), familiar));
+    replies.push_back(apply_heads(heads, std::move(reading), familiar).start());
   }
   if (all_familiar) return replies;
   for (const Question& question : request->questions)

@@ -22,15 +22,15 @@ std::vector<Task<Reply>> LogitsScorer::score(const std::shared_ptr<const Request
   std::vector<Task<Reply>> replies;
   for (const State& state : states) {
     bool reads_priors = false;
-    replies.push_back(answer(request, state, stop, &reads_priors));
+    replies.push_back(answer(request, state, stop, &reads_priors).start());
     // The states after it then find them cached.
     if (reads_priors && &state != &states.back()) replies.back().wait();
   }
   return replies;
 }
 
-Task<Reply> LogitsScorer::answer(std::shared_ptr<const Request> request, State state,
-                                 std::stop_token stop, bool* reads_priors) {
+Coroutine<Reply> LogitsScorer::answer(std::shared_ptr<const Request> request, State state,
+                                      std::stop_token stop, bool* reads_priors) {
   LanguageModel& network = model_->network;
   const std::shared_ptr<PromptMedia> media = model_->lay_out(*request, state.text);
   const PriorCache none;  // an audit shows the priors' reads too

@@ -17,9 +17,9 @@ class LogitsScorer final : public Scorer {
   [[nodiscard]] Reply dry_run(const Request& request, const State& state) override;
 
  private:
-  // Sets `reads_priors` before it returns.
-  Task<Reply> answer(std::shared_ptr<const Request> request, State state, std::stop_token stop,
-                     bool* reads_priors);
+  // Sets `reads_priors` before it first waits.
+  Coroutine<Reply> answer(std::shared_ptr<const Request> request, State state, std::stop_token stop,
+                          bool* reads_priors);
 
   std::shared_ptr<PromptedModel> model_;
   std::unique_ptr<Shortlister> shortlister_;
