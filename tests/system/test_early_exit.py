@@ -21,7 +21,7 @@ NOUL, LETTERS, LAYERS = 2, 3, 5
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("early")
     tiny.save(folder, "smollm3", num_hidden_layers=LAYERS, pad_token_id=0)
-    recipe = {"forks": True, "exit_layers": {"noul": NOUL, "letters": LETTERS}}
+    recipe = {"forks": True, "exit_layers": {"noul": NOUL, "letters": LETTERS, "letters_up_to": 2}}
     (folder / "recipe").write_text(json.dumps(recipe))
     return folder
 
@@ -49,6 +49,7 @@ def logits_after(model, tokens, head, exit_layer):
     [
         (noul("rain " * 30), NOUL),
         (choice("rain", ["wet", "dry"], scoring="letters"), LETTERS),
+        (choice("rain", ["wet", "damp", "dry"], scoring="letters"), LAYERS),
         (choice("rain", ["wet", "well", "dry"]), LAYERS),
     ],
 )

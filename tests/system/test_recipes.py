@@ -250,7 +250,13 @@ def test_a_shortlists_scores_are_the_logits_and_the_cosines(toy, encoder):
     ],
 )
 def test_what_the_encoder_cannot_judge_is_not_lost(served, state, names, right):
-    assert right in shown(served, choice(state, names))
+    assert right in shown(served, choice(state, names, scoring="letters"))
+
+
+@pytest.mark.parametrize(("count", "scoring"), [(26, "letters"), (27, "labels")])
+def test_a_list_that_outgrows_the_alphabet_is_read_by_its_labels(served, count, scoring):
+    request = choice("In bin 3.", [f"bin_{i}" for i in range(count)], diagnostics=True)
+    assert method_of(served.post(request).json)["scoring"] == scoring
 
 
 def test_without_an_encoder_the_list_is_read_whole_and_the_reply_says_so(toy, tmp_path):

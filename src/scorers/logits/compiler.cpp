@@ -13,6 +13,7 @@
 namespace sayso {
 namespace {
 
+constexpr Index kLetters = 26;
 constexpr Index kLongestLabel = 256;  // bytes; past that an option is a description, not a label
 
 // The places of the options in their `index`th order. A scale can only be turned around.
@@ -25,6 +26,23 @@ std::vector<Index> order_of(const Question& question, int index, int orders) {
     std::rotate(order.begin(), order.begin() + index * count / orders, order.end());
   }
   return order;
+}
+
+// Whether the options' own text can be read as the answer.
+bool has_labels(const Question& question, const Recipe& recipe, const Tokenizer& tokenizer) {
+  const bool scale = question.type == QuestionType::score;
+  if (question.type == QuestionType::noul || (scale && !recipe.levels_by_text)) return true;
+  const std::vector<std::string> labels = labels_of(question);
+  const auto fits = [&](const std::string& label) {
+    return !label.empty() && (scale || std::ssize(label) <= kLongestLabel);
+  };
+  return std::ranges::all_of(labels, fits) &&
+         !encode_answers(tokenizer, labels, Prompt().text("\n")).empty();
+}
+
+Index options_shown(const CompiledQuestions::Item& item) {
+  return item.method.shortlist > 0 ? item.method.shortlist
+                                   : std::ssize(item.decision.asked.options);
 }
 
 // Sets `method.shortlist` to the number of options that are shown.
@@ -43,7 +61,9 @@ void add_shortlist(CompiledQuestions::Item& item, std::string_view state, Shortl
 std::int32_t exit_layer(const Recipe& recipe, const CompiledQuestions::Item& item) {
   if (item.method.scoring == Scoring::json) return kAllLayers;
   if (item.decision.asked.type == QuestionType::noul) return recipe.exit_layers.noul;
-  return item.method.scoring == Scoring::letters ? recipe.exit_layers.letters : kAllLayers;
+  const bool exits = item.method.scoring == Scoring::letters &&
+                     options_shown(item) <= recipe.exit_layers.letters_up_to;
+  return exits ? recipe.exit_layers.letters : kAllLayers;
 }
 
 PriorCache::Key prior_key(std::span<const Posed> orders) {
@@ -109,22 +129,12 @@ Method Compiler::method_for(const Question& question, const Request& request,
   if (settings.scoring == Scoring::canvas) {
     throw FieldError({"scoring"}, "is canvas, which only a diffusion model has", "unsupported");
   }
-  const auto has_labels = [&] {
-    const bool scale = question.type == QuestionType::score;
-    if (question.type == QuestionType::noul || (scale && !recipe_.levels_by_text)) return true;
-    const std::vector<std::string> labels = labels_of(question);
-    const auto fits = [&](const std::string& label) {
-      return !label.empty() && (scale || std::ssize(label) <= kLongestLabel);
-    };
-    return std::ranges::all_of(labels, fits) &&
-           !encode_answers(tokenizer_, labels, Prompt().text("\n")).empty();
-  };
   // If the evidence is in the question, the empty state has it too, and the prior would remove it.
   const bool evidence_elsewhere = is_blank(state) || mentions(question, request.media) ||
                                   mentions(request.instructions, request.media);
   return choose_method(recipe_, question, settings,
                        {model_style_, room_for_examples_, std::ssize(state), evidence_elsewhere,
-                        has_labels(), mentions(state, request.media)});
+                        has_labels(question, recipe_, tokenizer_), mentions(state, request.media)});
 }
 
 Frame Compiler::json_frame(const Request& request, std::string_view state) const {
@@ -247,6 +257,11 @@ CompiledQuestions Compiler::compile(const Request& request, Index first, Index e
           compiled.items.emplace_back(CompiledQuestions::Item{std::move(decision), method});
       item.method.focused = focused.has_value();
       add_shortlist(item, state, shortlister, stop);
+      // Models lose their way among codes of two letters, and with forks labels cost no more.
+      if (recipe_.forks && options_shown(item) > kLetters &&
+          settings.scoring.value_or(Scoring::automatic) == Scoring::automatic &&
+          has_labels(item.decision.asked, recipe_, tokenizer_))
+        item.method.scoring = Scoring::labels;
       std::vector<Posed> orders = pose(request, item, shared_json_frame);
       for (Posed& posed : orders) posed.exit_layer = exit_layer(recipe_, item);
       std::vector<Readout>& readouts = compiled.on_state.readouts.emplace_back();

@@ -156,11 +156,12 @@ Recipe::Shortlists read_shortlists(const Field& field) {
 
 Recipe::ExitLayers read_exit_layers(const Field& field) {
   if (!field) return {};
-  field.allow_only({"noul", "letters"});
+  field.allow_only({"noul", "letters", "letters_up_to"});
   const auto layer = [&](const char* key) {
     return field[key] ? static_cast<std::int32_t>(field[key].integer(1, kAnyCount)) : kAllLayers;
   };
-  return {layer("noul"), layer("letters")};
+  return {layer("noul"), layer("letters"),
+          field["letters_up_to"] ? field["letters_up_to"].integer(0, kAnyCount) : kAnyCount};
 }
 
 Json built_in_json(std::string_view name) {

@@ -73,6 +73,7 @@ struct Recipe {
   struct ExitLayers {
     std::int32_t noul = kAllLayers;
     std::int32_t letters = kAllLayers;
+    Index letters_up_to = 0;  // options shown. A longer list takes the late layers to search
   };
 
   std::vector<Markup> chat_formats;
